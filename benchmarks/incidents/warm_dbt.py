@@ -1,7 +1,6 @@
-"""Runs dbt inside this process, since starting it costs more than building these projects."""
+"""Runs the dbt on PATH, which in a project's environment is a fork of a warm process."""
 
-import gc
-import sys
+import subprocess
 from collections.abc import Sequence
 
 
@@ -10,14 +9,8 @@ class NotAsPlanned(Exception):
 
 
 def invoke(args: Sequence[str]) -> bool:
-    """Whether the command succeeded. Its output goes only to the project's log."""
-    from dbt.cli.main import dbtRunner
-
-    result = dbtRunner().invoke([*args, "--log-level", "none"])
-    if duckdb := sys.modules.get("dbt.adapters.duckdb.connections"):
-        # The adapter would keep the file open, and use it for the next project too.
-        duckdb.DuckDBConnectionManager.close_all_connections()
-        gc.collect()
-    if result.exception:
-        raise NotAsPlanned(f"dbt {' '.join(args)} did not run: {result.exception}")
-    return result.success
+    """Whether the command succeeded."""
+    done = subprocess.run(["dbt", *args], stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode not in (0, 1):
+        raise NotAsPlanned(f"dbt {' '.join(args)} did not run: {done.stdout}{done.stderr}")
+    return done.returncode == 0

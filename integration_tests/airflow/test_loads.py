@@ -35,7 +35,7 @@ def stale_project(new_project):
     project = new_project()
     project.db.execute("create table {schema}.orders as select timestamp '2025-06-01' as loaded_at")
     project.write({"models/sources.yml": SOURCES})
-    warm.dbt(project, "source", "freshness", exits=1)
+    project.dbt("source", "freshness", exits=1)
     return project
 
 

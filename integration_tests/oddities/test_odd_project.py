@@ -119,7 +119,7 @@ def recovery(shop, failure):
         'drop table "{schema}_Verkäufe"."Lieferanten Historie"',
         "drop table {schema}_billing.ledger",
     )
-    warm.dbt(shop, "build", "--full-refresh", "--exclude-resource-type", "test", exits=0)
+    shop.dbt("build", "--full-refresh", "--exclude-resource-type", "test", exits=0)
     (shop.root / STATE).mkdir()
     (shop.root / "target/manifest.json").rename(shop.root / STATE / "manifest.json")
     return SimpleNamespace(plan=plan, tables=resumed, clean=tables(shop))

@@ -73,7 +73,7 @@ def shop(new_project, engine):
             (4, 99, "paid", 1, "b.csv", 5),
         ),
     )
-    warm.dbt(project, "build", exits=0)
+    project.dbt("build", exits=0)
     project.db.execute(orders((5, 99, "paid", 1, "c.csv", 2), (6, 99, "paid", 1, "c.csv", 9)))
     return project
 

@@ -86,7 +86,7 @@ def test_a_resume_before_the_mend_fails_and_a_plan_is_refused_once_a_later_run_o
     mend(shop)
 
     def while_thinking(_):
-        warm.dbt(shop, "build", "-s", "orders", exits=0)
+        shop.dbt("build", "-s", "orders", exits=0)
 
     with warm.inside(shop), pytest.raises(RcaError, match="A later run has outdated this plan"):
         resume(Workspace.open(), confirm=while_thinking)
@@ -97,8 +97,8 @@ def test_purged_history_survives_a_resume_until_its_loss_is_allowed(shop):
     new = "{% if is_incremental() %} where id > (select max(id) from {{ this }}) {% endif %}"
     reading = "{{ config(materialized='incremental') }} select * from {{ ref('orders') }}"
     shop.write({"models/log.sql": f"{reading} {new}"})
-    warm.dbt(shop, "run", exits=0)
-    warm.dbt(shop, "test", exits=1)
+    shop.dbt("run", exits=0)
+    shop.dbt("test", exits=1)
     shop.db.execute("create or replace table {schema}.raw as select unnest([2, 3]) as id")
 
     assert "Kept 2 rows" in warm.rca(shop, "resume", "--yes", exits=0).stdout

@@ -92,7 +92,7 @@ def recovery(engine, new_project):
         f"insert into {{schema}}.raw_orders values (1, 1, {day(1)}), (2, 2, {day(2)}),"
         f" (3, 3, {day(3)}), (3, 99, {day(3)}), (4, 99, {day(3)})",
     )
-    warm.dbt(shop, "build", *FLAGS, exits=1)
+    shop.dbt("build", *FLAGS, exits=1)
     shop.db.execute(
         "delete from {schema}.raw_orders where amount = 99",
         "create table {schema}.history__dbt_tmp as select 1 as id",

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from support import warm
+from support.signalling import start_rca
 
 pytestmark = pytest.mark.services
 
@@ -89,13 +90,14 @@ def held_at(shop, gate, *args):
     waiting = f"select 1 from pg_locks where not granted and relation = '{table}'::regclass"
     with closing(shop.db.connect()) as connection:
         connection.cursor().execute(f"begin; lock table {table} in access exclusive mode")
-        harness = warm.start_rca(shop, *args)
+        harness = start_rca(shop, *args)
         try:
-            wait_for(lambda: not harness.is_alive() or shop.db.execute(waiting))
-            assert harness.is_alive()
+            wait_for(lambda: harness.client.poll() is not None or shop.db.execute(waiting))
+            assert harness.client.poll() is None
             yield harness
         finally:
-            harness.kill()
+            harness.client.kill()
+            harness.client.wait()
 
 
 def is_gone(process):
@@ -108,8 +110,7 @@ def is_gone(process):
 def stop(harness, whom, number):
     family = psutil.Process(harness.pid).children(recursive=True)
     os.kill(dbt_of(harness).pid if whom == "dbt" else harness.pid, number)
-    harness.join()
-    assert harness.exitcode != 0
+    assert harness.client.wait() != 0
     wait_for(lambda: all(map(is_gone, family)))
 
 
@@ -159,7 +160,7 @@ def test_a_stopped_run(shop, gate, whom, number, kind, states):
 
 @pytest.mark.parametrize("number", [SIGINT, SIGTERM, SIGKILL])
 def test_a_run_that_is_stopped_while_dbt_starts(shop, number):
-    harness = warm.start_rca(shop, "build")
+    harness = start_rca(shop, "build")
     wait_for(lambda: dbt_of(harness) and len(psutil.Process(harness.pid).children()) == 2)
     stop(harness, "harness", number)
 
@@ -171,7 +172,7 @@ def test_a_run_whose_lock_is_forced_away_stops_dbt(shop):
         dbt = dbt_of(harness)
         warm.rca(shop, "unlock", "--reason", "stuck", exits=3)
         warm.rca(shop, "unlock", "--reason", "stuck", "--force", exits=0)
-        harness.join()
+        harness.client.wait()
 
     assert is_gone(dbt)
     assert_resumes(shop)

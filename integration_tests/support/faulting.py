@@ -1,24 +1,22 @@
 """Runs the real command in a fork, with a real fault that strikes at a chosen moment."""
 
 import ctypes
-import io
 import os
 import resource
 import sys
-from contextlib import ExitStack
-from functools import partial
 from itertools import count
 from pkgutil import resolve_name
 from typing import NamedTuple
 from unittest.mock import patch
 
 from dbt_rca.cli.group import main
-from support import warm
+from support.forking import calling
 
 START = None
 AFTER_DBT = "dbt_rca.dbt_io.invoke.conclude"
 READ = "dbt_rca.warehouse.reader.WarehouseReader.query"
 COMMIT = "dbt_rca.warehouse.writer.Writer.transaction"
+_STRUCK = "The fault strikes here.\n"
 
 
 class Ended(NamedTuple):
@@ -34,15 +32,9 @@ class Ended(NamedTuple):
 
 def command(project, *args, exits=None, env=None, fault=None, at=START, call=1):
     """`fault` runs in the command's process, just before that `call` of the function `at`."""
-    receiver, sender = warm._FORKS.Pipe(duplex=False)
-    with warm.inside(project, env):
-        place = project.root, dict(os.environ)
-        child = warm._FORKS.Process(target=_main, args=(args, place, fault, at, call, sender))
-        child.start()
-    sender.close()
-    ended, struck = receiver.recv()
-    child.join()
-    assert struck or not fault, f"The fault never struck.\n{ended.said}"
+    done = project.run(*calling(_main, args, fault, at, call), env=env)
+    ended = Ended(done.returncode, done.stdout, done.stderr.replace(_STRUCK, ""))
+    assert _STRUCK in done.stderr or not fault, f"The fault never struck.\n{ended.said}"
     assert exits in (None, ended.code), f"{ended.code}\n{ended.stdout}{ended.stderr}"
     assert "dbt-rca has a bug" not in ended.said and "bug in dbt-rca" not in ended.said, ended.said
     return ended
@@ -60,31 +52,18 @@ def obey_permissions():
         assert ctypes.CDLL(None).capset(version_3, none) == 0
 
 
-def _main(args, place, fault, at, call, sender):
-    warm._move_to(*place)
+def _main(args, fault, at, call):
     sys.argv, sys.dont_write_bytecode = ["dbt-rca", *args], True
-    sys.stdout, sys.stderr = streams = io.StringIO(), io.StringIO()
-    struck = []
 
     def strike():
-        struck.append(fault())
+        fault()
+        sys.stderr.write(_STRUCK)
 
-    with ExitStack() as patches:
-        for module in ("scratch", "invoke"):
-            patches.enter_context(patch(f"dbt_rca.dbt_io.{module}.run_dbt", _forked_dbt))
-        if at:
-            patches.enter_context(patch(at, _preceded(resolve_name(at), strike, call)))
-        elif fault:
-            strike()
-        try:
-            main()
-        except SystemExit as stop:
-            sender.send((Ended(stop.code, *(each.getvalue() for each in streams)), bool(struck)))
-
-
-def _forked_dbt(*args, **options):
-    with patch.multiple(sys, stdout=sys.__stdout__, stderr=sys.__stderr__):
-        return partial(warm._run_dbt, forks=warm._PLAIN_FORKS)(*args, **options)
+    if at:
+        patch(at, _preceded(resolve_name(at), strike, call)).start()
+    elif fault:
+        strike()
+    main()
 
 
 def _preceded(function, strike, call):

@@ -1,15 +1,16 @@
 """A `dbt` and a `dbt-rca` that are the real programs, but start as forks of a warm process.
 
 Importing dbt takes longer than building a test's project. A fork gets its caller's arguments,
-folder, environment and streams, but not its signals, so tests of those use `cold` projects.
+folder, environment and streams, but not its signals or resource limits.
 """
 
 import atexit
 import os
+import pickle
 import socket
 import subprocess
 import sys
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,7 +23,7 @@ def warm_programs():
     scratch = TemporaryDirectory()
     atexit.register(scratch.cleanup)
     folder = Path(scratch.name)
-    for name in ("dbt", "dbt-rca"):
+    for name in ("dbt", "dbt-rca", "call-in-fork"):
         (folder / name).write_text(f"#!{sys.executable} -IS\n{(HERE / 'client.py').read_text()}")
         (folder / name).chmod(0o755)
     with socket.create_server(str(folder / "socket"), family=socket.AF_UNIX) as listener:
@@ -35,3 +36,8 @@ def warm_programs():
         )
     atexit.register(server.communicate)
     return folder
+
+
+def calling(function, *args):
+    """The command line that calls this function in a fork."""
+    return [str(warm_programs() / "call-in-fork"), pickle.dumps(partial(function, *args)).hex()]

@@ -3,6 +3,7 @@
 import atexit
 import json
 import os
+import pickle
 import signal
 import socket
 import sys
@@ -14,10 +15,15 @@ from select import select
 
 from dbt.cli.main import cli as dbt
 
-import support.warmed_dbt  # noqa: F401
+import support.forking.warming  # noqa: F401
 from dbt_rca.cli.group import main as dbt_rca
 
-PROGRAMS = {"dbt": dbt, "dbt-rca": dbt_rca}
+
+def call():
+    pickle.loads(bytes.fromhex(sys.argv[1]))()
+
+
+PROGRAMS = {"dbt": dbt, "dbt-rca": dbt_rca, "call-in-fork": call}
 
 
 def serve(listener):

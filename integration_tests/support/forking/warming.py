@@ -1,4 +1,4 @@
-"""Imported by the fork servers. It does once what each start of dbt repeats."""
+"""Importing this does once, in the server, what each start of dbt or dbt-rca repeats."""
 
 import gc
 from contextlib import suppress
@@ -35,7 +35,7 @@ enable_test_caching()
 with TemporaryDirectory() as folder:
     for name in ("m", "dbt_packages"):
         Path(folder, name).mkdir()
-    Path(folder, "dbt_packages", "dbt_rca").symlink_to(Path(__file__).parents[2])
+    Path(folder, "dbt_packages", "dbt_rca").symlink_to(Path(__file__).parents[3])
     for name, text in FILES.items():
         Path(folder, name).write_text(text)
     where = ["--project-dir", folder, "--profiles-dir", folder, "--target", "a"]
