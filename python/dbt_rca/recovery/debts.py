@@ -35,8 +35,8 @@ class Survey(Struct, frozen=True, kw_only=True):
     """Tables that no longer hold what their SQL gives."""
     leftovers: frozenset[str] = frozenset()
     """Nodes whose temporary table is still there."""
-    withdrawn: frozenset[str] = frozenset()
-    """Incidents whose files, batches or keys are no longer in their sources."""
+    mended: frozenset[str] = frozenset()
+    """Incidents whose fault is no longer in the sources."""
 
 
 class Debts(Struct, frozen=True, dict=True):

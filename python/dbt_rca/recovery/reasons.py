@@ -37,13 +37,18 @@ def for_step(debts: Debts, action: Action, nodes: Sequence[str], window: Window 
     return f"{why}.{pinned}"
 
 
-def fix_first(debts: Debts) -> tuple[str, ...]:
-    faults = (
+def to_fix(debts: Debts) -> list[Incident]:
+    """The faults that no rerun cures, and that are not known to be mended."""
+    return [
         incident
         for incident in debts.incidents
         if incident.severity == "error" and not incident.transient
         if incident.cause not in _CURED_BY_RESUME and not _was_mended(debts, incident)
-    )
+    ]
+
+
+def fix_first(debts: Debts) -> tuple[str, ...]:
+    faults = to_fix(debts)
     return tuple(dict.fromkeys(f"{one.statement}. {one.next_step}".strip() for one in faults))
 
 
@@ -132,9 +137,9 @@ def _reason(debts: Debts, node: str) -> str:
 
 
 def _was_mended(debts: Debts, incident: Incident) -> bool:
-    """Whether its rows are gone, or code on their way to its symptoms has changed since."""
+    """Whether the sources were mended, or code on their way to its symptoms has changed since."""
     edited = debts.survey.changed & with_ancestors(debts.project, incident.symptoms)
-    return bool(edited) or incident.id in debts.survey.withdrawn
+    return bool(edited) or incident.id in debts.survey.mended
 
 
 def _names(debts: Debts, nodes: Iterable[str], limit: int = 3) -> str:

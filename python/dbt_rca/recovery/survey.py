@@ -1,19 +1,15 @@
 """Looks at the project and the warehouse as they are now. It only reads."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from dbt_rca.domain.causes import Cause
-from dbt_rca.domain.incident import Incident, SourceRef
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.reading import BudgetSpent, QueryFailed, Reader, ReadError
 from dbt_rca.recovery.compiling import CleanSql
 from dbt_rca.recovery.debts import Debts
+from dbt_rca.recovery.mended import mended
 from dbt_rca.recovery.nodes import buildable, in_order, with_ancestors, with_descendants
-from dbt_rca.recovery.repairs.clues import rows_of
 from dbt_rca.recovery.repairs.history import aged_out
 from dbt_rca.recovery.repairs.patch import tally, with_digests
 from dbt_rca.recovery.repairs.scope import ALL_ROWS
@@ -21,9 +17,7 @@ from dbt_rca.recovery.repairs.shape import Shape
 from dbt_rca.recovery.repairs.spelling import Spelling, subquery
 from dbt_rca.recovery.repairs.versions import copied_columns, is_open
 from dbt_rca.recovery.repairs.workbench import temporary_table
-
-_LARGEST_HASHED_SEED = 2**20
-_OF_COPIES = (Cause.REDELIVERED_BATCH, Cause.DUPLICATE_IN_SOURCE, Cause.DUPLICATE_LOOKUP_ROW)
+from dbt_rca.recovery.seeds import is_outdated
 
 
 def surveyed(
@@ -33,8 +27,8 @@ def surveyed(
     try:
         progress("Looking for missing and leftover tables")
         debts = _with_tables(debts, reader)
-        withdrawn = (one.id for one in debts.incidents if _is_withdrawn(debts, one, reader))
-        debts = replace(debts, survey=replace(debts.survey, withdrawn=frozenset(withdrawn)))
+        progress("Checking what has been mended")
+        debts = replace(debts, survey=replace(debts.survey, mended=mended(debts, reader, clean)))
         progress("Comparing tables with their SQL")
         drifted, warnings = _drifted(debts, reader, clean), []
     except ReadError as error:
@@ -59,26 +53,6 @@ def _with_tables(debts: Debts, reader: Reader) -> Debts:
     # Without its table, what dbt staged may be all that is left of it.
     leftovers = frozenset(one for one, name in temporary.items() if name in found) - missing
     return replace(debts, survey=replace(debts.survey, missing=missing, leftovers=leftovers))
-
-
-def _is_withdrawn(debts: Debts, incident: Incident, reader: Reader) -> bool:
-    """Of rows that are there twice, the mend leaves one: a batch of the two, or a row of a key."""
-    reader.renew()
-    refs, leaves_one = incident.source_refs, incident.cause in _OF_COPIES
-    with suppress(QueryFailed, BudgetSpent):
-        if leaves_one and not any(ref.by_key for ref in refs):
-            return any(_holds_at_most(0, debts, ref, reader) for ref in refs)
-        return bool(refs) and all(_holds_at_most(leaves_one, debts, ref, reader) for ref in refs)
-    return False
-
-
-def _holds_at_most(rows: int, debts: Debts, ref: SourceRef, reader: Reader) -> bool:
-    node = debts.project.nodes.get(ref.node)
-    relation = node.relation if node else None
-    types = reader.columns([relation]).get(relation, {}) if relation else {}
-    named = rows_of(ref, types, Spelling(reader.dialect))
-    query = f"select 1 as one from {relation} as t where {named} limit {rows + 1}"
-    return bool(named) and len(reader.query(query)) <= rows
 
 
 def _drifted(debts: Debts, reader: Reader, clean: CleanSql) -> set[str]:
@@ -109,7 +83,7 @@ def _keeping_history(debts: Debts) -> set[str]:
 def _differs(debts: Debts, node: Node, reader: Reader, compiled: Mapping[str, str]) -> bool:
     """What cannot be compared counts as different."""
     if node.kind == "seed":
-        return node.id in debts.survey.changed or _saved_since(debts, node)
+        return is_outdated(debts, node, reader)
     if node.id not in compiled:
         return True
     reader.renew()
@@ -123,18 +97,6 @@ def _differs(debts: Debts, node: Node, reader: Reader, compiled: Mapping[str, st
         return is_wider or bool(reader.query(_differences(shape)))
     except (QueryFailed, BudgetSpent):
         return True
-
-
-def _saved_since(debts: Debts, seed: Node) -> bool:
-    """For want of a checksum: dbt takes none of a large seed, and a late one may be of the mend."""
-    with suppress(OSError):
-        if debts.project.root and seed.file:
-            file = (debts.project.root / seed.file).stat()
-            is_newer = datetime.fromtimestamp(file.st_mtime, UTC) > debts.launch.started_at
-            return is_newer and (
-                file.st_size > _LARGEST_HASHED_SEED or debts.aftermath.diagnosed_late
-            )
-    return False
 
 
 def _gained_columns(shape: Shape, reader: Reader) -> bool:
