@@ -27,7 +27,7 @@ def suite(*expectations, name="orders"):
     return json.dumps({"name": name, "expectations": listed})
 
 
-def check(project, monkeypatch, gx=(), soda=()):
+def check(project, monkeypatch, gx=(), soda=(), cwd=".", **profile):
     """Each result by its test's name, with the rows that its SQL selects."""
     isolate(monkeypatch, project.root)
     for name, value in project.env.items():
@@ -44,7 +44,8 @@ def check(project, monkeypatch, gx=(), soda=()):
         relation=f'"{db.schema}"."orders"',
     )
     graph = Project(adapter=db.engine, nodes={node.id: node})
-    checks = ExternalChecks(graph, project.root, read_profile(locate(Flags())))
+    checks = ExternalChecks(graph, project.root, {**read_profile(locate(Flags())), **profile})
+    monkeypatch.chdir(cwd)
 
     def rows(result):
         can_run = result.compiled_code and result.status != "error"
@@ -92,6 +93,14 @@ def test_expectations_run_and_their_failing_rows_can_be_selected(any_warehouse, 
         "gx_gx_json": ("pass", None),
     }
     assert found["gx_expect_column_values_to_not_be_null_raw_orders_nope"][0].status == "error"
+
+
+def test_a_relative_duckdb_path_is_found_from_outside_the_project(new_project, monkeypatch):
+    project = new_project()
+    project.db.execute(ORDERS)
+    project.write({"ids.json": suite(("expect_column_values_to_be_unique", {"column": "id"}))})
+    found = check(project, monkeypatch, gx=("ids.json",), cwd="..", path=project.db.file.name)
+    assert found["gx_expect_column_values_to_be_unique_raw_orders_id"][0].status == "fail"
 
 
 @pytest.fixture(scope="module")
@@ -154,6 +163,24 @@ def test_a_check_that_soda_could_not_evaluate_is_neither_a_pass_nor_bad_data(pos
     on_the_table = [result for name, (result, _) in found.items() if "raw_orders" in name]
     assert [result.status for result in on_the_table] == ["error"]
     assert "does not exist" in on_the_table[0].message
+
+
+def test_soda_reads_only_and_with_the_profiles_role_and_search_path(postgres, monkeypatch):
+    contract = """
+        dataset: wh/postgres/public/orders
+        columns: []
+        checks:
+          - failed_rows:
+              query: |
+                select id from orders where id = 2 and current_user = 'pg_read_all_data'
+                and current_setting('transaction_read_only') = 'on'
+    """
+    postgres.write({"session.yml": contract})
+    session = {"role": "PG_read_all_data", "search_path": f"{postgres.db.schema}, public"}
+    monkeypatch.setattr(postgres.db, "execute", lambda _: None)  # Its own session has neither.
+    found = check(postgres, monkeypatch, soda=("session.yml",), **session)
+    result, _ = found["soda_failed_rows_raw_orders"]
+    assert (result.status, result.failures) == ("fail", 1)
 
 
 def test_a_fault_that_all_three_tools_see_is_one_incident(postgres):

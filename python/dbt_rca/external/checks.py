@@ -20,7 +20,7 @@ from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.project import Node, Project
 from dbt_rca.domain.wording import lasting, utc
 from dbt_rca.external.as_tests import Test, as_test, readiness
-from dbt_rca.external.connections import Profile
+from dbt_rca.external.connections import Profile, located
 from dbt_rca.external.findings import Finding, Table, node_of
 from dbt_rca.external.gx import results as gx_results
 from dbt_rca.external.gx.run import run_suite
@@ -55,13 +55,15 @@ class ExternalChecks:
     def _suite(self, path: Path, node: Node | None) -> _Checked:
         suite = _read_json(path)
         node = node or node_of(Table(name=suite.get("name") or path.stem), self.project)
-        return [(each, node) for each in run_suite(suite, node, self.profile, self.dialect)]
+        profile = located(self.profile, self.root)
+        return [(each, node) for each in run_suite(suite, node, profile, self.dialect)]
 
     def _contract(self, path: Path, node: Node | None) -> _Checked:
         contract = read_yaml(path)
         table = contracts.table_of(contract)
         node = node or node_of(table, self.project)
-        return [(each, node) for each in contracts.verify(contract, node, self.profile)]
+        profile = located(self.profile, self.root)
+        return [(each, node) for each in contracts.verify(contract, node, profile)]
 
     def _validation(self, path: Path, node: Node | None) -> _Checked:
         return self._placed(gx_results.findings_in(_read_json(path), self.dialect), node)

@@ -1,14 +1,26 @@
 """The connection details of a dbt target, for tools that connect by themselves."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+from dbt_rca.config.duckdb_paths import NOT_A_FILE, existing, home_of
 from dbt_rca.domain.errors import RcaError
 
 Profile = Mapping[str, Any]
 
 _TLS = ("sslmode", "sslcert", "sslkey", "sslrootcert")
 _TRINO_SESSION = ("roles", "session_properties", "http_headers", "client_tags", "timezone")
+
+
+def located(profile: Profile, project_dir: Path) -> Profile:
+    """With a DuckDB file where dbt-rca's own connection finds it."""
+    path = str(profile.get("path") or "")
+    if profile.get("type") != "duckdb" or NOT_A_FILE.match(path):
+        return profile
+    home = home_of(path, project_dir)
+    settings = {"file_search_path": str(home), **(profile.get("settings") or {})}
+    return {**profile, "path": existing(home, path), "settings": settings}
 
 
 def postgres(profile: Profile) -> dict[str, Any]:
@@ -19,6 +31,7 @@ def postgres(profile: Profile) -> dict[str, Any]:
         "password": str(profile.get("password") or profile.get("pass") or ""),
         "database": profile.get("dbname") or profile.get("database"),
         **{name: profile[name] for name in _TLS if profile.get(name)},
+        "options": postgres_options(profile),
     }
 
 

@@ -3,9 +3,10 @@
 import pytest
 
 from dbt_rca.config.external import GxSettings, SodaSettings
+from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.project import Node, Project
 from dbt_rca.external import checks
-from dbt_rca.external.connections import postgres_options, trino_options
+from dbt_rca.external.connections import located, postgres_options, trino_options
 
 
 @pytest.mark.parametrize(
@@ -35,6 +36,18 @@ def test_postgres_gets_the_role_and_search_path(profile, more):
 )
 def test_trino_gets_the_certificate_user_and_session(profile, options):
     assert trino_options(profile) == options
+
+
+def test_a_duckdb_file_is_looked_for_here_and_then_in_the_project(tmp_path, monkeypatch):
+    (tmp_path / "shop").mkdir()
+    monkeypatch.chdir(tmp_path)
+    profile = {"type": "duckdb", "path": "wh.duckdb"}
+    with pytest.raises(RcaError, match="does not exist"):
+        located(profile, tmp_path / "shop")
+    for folder in (tmp_path / "shop", tmp_path):
+        (folder / "wh.duckdb").touch()
+        assert located(profile, tmp_path / "shop")["path"] == str(folder / "wh.duckdb")
+    assert located(profile | {"path": "md:shop"}, tmp_path)["path"] == "md:shop"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -14,7 +14,6 @@ from dbt_rca.external.connections import (
     Profile,
     missing_extra,
     postgres,
-    postgres_options,
     trino_options,
     unsupported,
 )
@@ -63,6 +62,8 @@ def _duckdb_frame(node: Node, profile: Profile) -> Any:
 
     rows = exp.select("*").from_(node.relation or "", dialect="duckdb").limit(MAX_DUCKDB_ROWS + 1)
     with closing(duckdb.connect(str(profile.get("path")), read_only=True)) as connection:
+        if folders := (profile.get("settings") or {}).get("file_search_path"):
+            connection.execute("set file_search_path = ?", [folders])  # For a view of a file.
         count = exp.select("count(*)").from_(rows.subquery("bounded")).sql("duckdb")
         if connection.execute(count).fetchall()[0][0] > MAX_DUCKDB_ROWS:
             raise RcaError(f"On DuckDB, {TOOL} takes at most {MAX_DUCKDB_ROWS:,} rows.")
@@ -71,8 +72,7 @@ def _duckdb_frame(node: Node, profile: Profile) -> Any:
 
 def _sqlalchemy_connection(node: Node, profile: Profile) -> tuple[str, dict[str, Any]]:
     if profile.get("type") == "postgres":
-        arguments = postgres(profile) | {"options": postgres_options(profile)}
-        return "postgresql+psycopg2://", {"connect_args": arguments}
+        return "postgresql+psycopg2://", {"connect_args": postgres(profile)}
     method = profile.get("method", "none")
     if profile.get("type") == "trino" and method in ("none", "ldap", "jwt"):
         token = profile.get("jwt_token") if method == "jwt" else None

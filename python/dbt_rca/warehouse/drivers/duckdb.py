@@ -7,12 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from dbt_rca.config.duckdb_paths import NOT_A_FILE, existing, home_of
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.warehouse.drivers.base import Columns, Driver, Result, fetch
 from dbt_rca.warehouse.profile import Target
-
-# `:memory:`, `md:shop`, `s3://...` and the like, but not `C:\shop.duckdb`.
-_NOT_A_FILE = re.compile(r"$|:memory:|\w\w+:")
 
 
 class DuckDbDriver(Driver):
@@ -38,13 +36,13 @@ class DuckDbDriver(Driver):
         credentials.keep_open = False
         if credentials.retries:
             credentials.retries.query_attempts = None  # Retries print, and ignore the budget.
-        home = self._home(credentials.path)
+        home = home_of(credentials.path, self.target.project_dir)
         if home != Path.cwd():
             credentials.settings = {"file_search_path": str(home)} | (credentials.settings or {})
         for attachment in credentials.attach or ():
             _attach_existing(attachment, home)
-        if not _NOT_A_FILE.match(credentials.path):
-            credentials.path = _existing(home, credentials.path)
+        if not NOT_A_FILE.match(credentials.path):
+            credentials.path = existing(home, credentials.path)
             if self.read_only and not _needs_write_access(credentials):
                 options = credentials.config_options or {}
                 credentials.config_options = options | {"access_mode": "READ_ONLY"}
@@ -77,30 +75,14 @@ class DuckDbDriver(Driver):
         super().close()
         self.adapter.connections.close_all_connections()
 
-    def _home(self, path: str) -> Path:
-        """Where dbt ran, since its relative paths start there: here, or else in the project."""
-        is_here = _NOT_A_FILE.match(path) or Path(path).expanduser().exists()
-        return Path.cwd() if is_here else self.target.project_dir
-
 
 def _attach_existing(attachment: Any, home: Path) -> None:
     kind = attachment.type or (attachment.options or {}).get("type") or "duckdb"
-    if kind.lower() in ("duckdb", "sqlite") and not _NOT_A_FILE.match(attachment.path):
-        attachment.path = _existing(home, attachment.path)
+    if kind.lower() in ("duckdb", "sqlite") and not NOT_A_FILE.match(attachment.path):
+        attachment.path = existing(home, attachment.path)
 
 
 def _needs_write_access(credentials: Any) -> bool:
     """Whether connecting fails on a read-only file. Reads still get read-only transactions."""
     in_memory = any(attached.path.startswith(":memory:") for attached in credentials.attach or ())
     return in_memory or bool(credentials.plugins)
-
-
-def _existing(home: Path, path: str) -> str:
-    """DuckDB would create a missing file, and an empty one would mislead every diagnosis."""
-    file = home / Path(path).expanduser()
-    if not file.is_file():
-        raise RcaError(
-            f"The DuckDB file {file} does not exist. Run dbt-rca from the folder that dbt ran in,"
-            " with the same target."
-        )
-    return str(file)
