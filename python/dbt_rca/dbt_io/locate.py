@@ -1,6 +1,5 @@
 """Finds the project, profile and target as dbt does: flag, then variable, then default."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 
 from dbt_rca.config.yaml_files import parse_yaml
 from dbt_rca.dbt_io.arguments import option_value
+from dbt_rca.dbt_io.environment import dbt_variable, load_env_file
 from dbt_rca.dbt_io.profile import PROFILES_FILE, PROJECT_FILE, default_target, project_setting
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.flags import Flags
@@ -17,23 +17,26 @@ from dbt_rca.domain.run import Location
 
 def locate(flags: Flags) -> Location:
     """Works outside a project too, where only the artifacts are wanted."""
+    load_env_file()
     here = Path.cwd()
     enclosing = (folder for folder in (here, *here.parents) if is_project(folder))
-    project_dir = _path(flags.project_dir or _variable("PROJECT_DIR") or next(enclosing, here))
+    project_dir = _path(flags.project_dir or dbt_variable("PROJECT_DIR") or next(enclosing, here))
     variables = parse_yaml(flags.vars or "", "--vars")
     target_path = (
         flags.target_path
-        or _variable("TARGET_PATH")
+        or dbt_variable("TARGET_PATH")
         or project_setting(project_dir, "target-path", variables)
         or "target"
     )
     profiles_dir = (
         flags.profiles_dir
-        or _variable("PROFILES_DIR")
+        or dbt_variable("PROFILES_DIR")
         or (here if (here / PROFILES_FILE).exists() else "~/.dbt")
     )
     profile = (
-        flags.profile or _variable("PROFILE") or project_setting(project_dir, "profile", variables)
+        flags.profile
+        or dbt_variable("PROFILE")
+        or project_setting(project_dir, "profile", variables)
     )
     # dbt starts a relative path at the project. Outside one, it can only mean this folder.
     base = project_dir if is_project(project_dir) or not flags.target_path else here
@@ -44,7 +47,7 @@ def locate(flags: Flags) -> Location:
         profile=str(profile) if profile else None,
         vars=variables,
     )
-    target = flags.target or _variable("TARGET") or default_target(location)
+    target = flags.target or dbt_variable("TARGET") or default_target(location)
     return replace(location, target=target)
 
 
@@ -67,7 +70,7 @@ def locate_run(flags: Flags, args: Mapping[str, Any]) -> Location:
 
 
 def log_file(project_dir: Path, argv: tuple[str, ...] = ()) -> Path:
-    if given := option_value(argv, "--log-path") or _variable("LOG_PATH"):
+    if given := option_value(argv, "--log-path") or dbt_variable("LOG_PATH"):
         return _path(given) / "dbt.log"
     return project_dir / str(project_setting(project_dir, "log-path") or "logs") / "dbt.log"
 
@@ -82,10 +85,6 @@ def require_project(location: Location) -> None:
             f"There is no {PROJECT_FILE} in {location.project_dir}. Run this inside a dbt "
             "project or pass --project-dir. To try dbt-rca without one, run `dbt-rca demo`."
         )
-
-
-def _variable(name: str) -> str | None:
-    return os.environ.get(f"DBT_ENGINE_{name}") or os.environ.get(f"DBT_{name}")
 
 
 def _path(path: Path | str) -> Path:

@@ -31,9 +31,13 @@ class Target(Struct, frozen=True, kw_only=True):
 
     @property
     def dialect(self) -> str:
-        """The sqlglot dialect. The empty name is sqlglot's generic one."""
-        name = _DIALECTS.get(self.type, self.type)
-        return name if Dialect.get(name) else ""
+        return dialect_of(self.type)
+
+
+def dialect_of(adapter: str) -> str:
+    """The sqlglot dialect. The empty name is sqlglot's generic one."""
+    name = _DIALECTS.get(adapter, adapter)
+    return name if Dialect.get(name) else ""
 
 
 def load_target(location: Location) -> Target:
@@ -54,9 +58,8 @@ def load_target(location: Location) -> Target:
     # dbt logs and tracks only once a command has set it up, and no command runs here.
     cleanup_event_logger()
     vars(get_flags()).setdefault("LOG_CACHE_EVENTS", False)  # The one flag that a profile reads.
-    environment = _environment()
-    set_invocation_context(environment)
-    SECRETS.learn({name: value for name, value in environment.items() if name.startswith("DBT_")})
+    set_invocation_context(dict(os.environ))
+    SECRETS.learn()
     file = _profiles_file(location)
     try:
         renderer = ProfileRenderer(dict(location.vars))
@@ -79,17 +82,6 @@ def load_target(location: Location) -> Target:
         project_dir=location.project_dir,
         project_flags=project.get("flags") or {},
     )
-
-
-def _environment() -> dict[str, str]:
-    """The variables that dbt sees. From 1.12 on, they include those of a .env file."""
-    from dbt.version import __version__
-
-    if __version__.startswith(("1.10.", "1.11.")) or not find_spec("dotenv"):
-        return dict(os.environ)
-    dotenv = __import__("dotenv")
-    from_file = dotenv.dotenv_values(dotenv.find_dotenv(usecwd=True))
-    return {name: value for name, value in from_file.items() if value is not None} | {**os.environ}
 
 
 def _profiles_file(location: Location) -> Path:
