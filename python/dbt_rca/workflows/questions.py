@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from dbt_rca.dbt_io.compiler import DbtCompiler
 from dbt_rca.domain.answers import Downstream, Trace, WhyMissing
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.project import Node, Project
 from dbt_rca.domain.reading import ReadError
 from dbt_rca.impact.downstream import downstream
+from dbt_rca.workflows.deferring import as_deferred, deferred_run
 from dbt_rca.workflows.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -23,16 +25,17 @@ def trace(workspace: Workspace, model: str, where: str) -> Trace:
 
     project = workspace.project()
     node = project.find(model)
-    with _tracing(workspace, project) as tracer:
-        return workspace.secrets.scrub(backward.trace(tracer, node, where))
+    with _tracing(workspace, project, node) as tracer:
+        return workspace.secrets.scrub(backward.trace(tracer, tracer.project.find(node.id), where))
 
 
 def why_missing(workspace: Workspace, model: str, start: str, where: str) -> WhyMissing:
     from dbt_rca.trace import forward
 
     project = workspace.project()
-    nodes = project.find(model), project.find(start)
-    with _tracing(workspace, project) as tracer:
+    node, first = project.find(model), project.find(start)
+    with _tracing(workspace, project, node) as tracer:
+        nodes = tracer.project.find(node.id), tracer.project.find(first.id)
         return workspace.secrets.scrub(forward.why_missing(tracer, *nodes, where))
 
 
@@ -57,19 +60,26 @@ def _within_dbt(
         return downstream(project, node)
     from dbt_rca.trace.reach import reached_by
 
-    with _tracing(workspace, project) as tracer:
-        reached, notes = reached_by(tracer, node, column)
+    with _tracing(workspace, project, node) as tracer:
+        reached, notes = reached_by(tracer, tracer.project.find(node.id), column)
     return replace(downstream(project, node, reached), column=column, notes=tuple(notes))
 
 
 @contextmanager
-def _tracing(workspace: Workspace, project: Project) -> Iterator["Tracer"]:
+def _tracing(workspace: Workspace, project: Project, asked: Node) -> Iterator["Tracer"]:
     from dbt_rca.trace.tracer import Tracer
+    from dbt_rca.warehouse import open_reader
 
     workspace.terminal.progress("Reading the warehouse")
-    with workspace.connect(project) as (reader, compiler):
+    location, run = workspace.location, deferred_run(workspace)
+    with open_reader(location, workspace.settings.budget) as reader:
         reader.connect()
         try:
-            yield Tracer(project, reader, compiler)
+            if run:
+                project = as_deferred(workspace, project, asked, run, reader)
+            args = run.args if run else None
+            yield Tracer(
+                project, reader, DbtCompiler(location, project, release=reader.release, args=args)
+            )
         except ReadError as error:
             raise RcaError(str(error)) from error
