@@ -1,4 +1,4 @@
-"""Reads the YAML that people write, with dbt's `env_var` in its values."""
+"""YAML as people write it for dbt, with `env_var` in its values."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -26,6 +26,13 @@ class _UniqueKeys(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             seen.add(str(key.value))
         return node
+
+
+class IndentedDumper(yaml.SafeDumper):
+    """Indents lists as dbt's own examples do, so that the text can be pasted among them."""
+
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, indentless=False)
 
 
 def read_yaml(path: Path, *, unique_keys: bool = False) -> Mapping[str, Any]:

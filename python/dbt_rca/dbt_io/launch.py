@@ -10,12 +10,13 @@ from msgspec.structs import replace
 
 from dbt_rca.dbt_io.files import RUN_RESULTS, SOURCES, decode
 from dbt_rca.dbt_io.locate import log_file
-from dbt_rca.dbt_io.log import LoggedRun, LogMark, logged_runs, mark, without_colour
+from dbt_rca.dbt_io.log import LoggedRun, LogMark, logged_runs, mark
 from dbt_rca.dbt_io.process import Exit
 from dbt_rca.dbt_io.results import FRESHNESS, run_of, status_of
 from dbt_rca.dbt_io.shapes import Results
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.run import Location, Run, Status
+from dbt_rca.domain.wording import without_colour
 
 # dbt copies variables with this prefix into the metadata of its artifacts.
 _TOKEN_PREFIX, _TOKEN = "DBT_ENV_CUSTOM_ENV_", "RCA_LAUNCH"

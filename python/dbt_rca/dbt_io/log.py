@@ -13,12 +13,12 @@ from msgspec import Struct
 
 from dbt_rca.dbt_io.results import FRESHNESS, RUNNING_COMMANDS, outcome_of
 from dbt_rca.domain.run import NodeResult
+from dbt_rca.domain.wording import without_colour
 
 UNFINISHED = "unfinished"
 
 # dbt rotates its log at 10 MiB, unless that is switched off.
 _MOST_BYTES = 100 * 1024**2
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _HEADER = re.compile(r"={30} [\d:. -]+ \| ([0-9a-f-]{36}) ={30}\r?\n")
 _EVENT = re.compile(r"^\d\d:\d\d:\d\d\.\d+ \[\w+ *\] \[([^\]\n]*)\]: ?", re.MULTILINE)
 _VERDICT = re.compile(
@@ -143,10 +143,6 @@ def logged_runs(path: Path, since: LogMark | None = None) -> list[LoggedRun]:
         own_text, json_start, rest = text.partition('\n{"data": ')
         runs += [LoggedRun(invocation_id, own_text), *_json_runs(json_start + rest)]
     return runs
-
-
-def without_colour(text: str) -> str:
-    return _COLOUR.sub("", text).replace("\r\n", "\n")
 
 
 class _Info(Struct):

@@ -61,6 +61,10 @@ class Exposure(Struct, frozen=True, kw_only=True):
     owner: str | None = None
     url: str | None = None
 
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.owner})" if self.owner else self.name
+
 
 class Dependent(Struct, frozen=True, kw_only=True):
     """Something outside dbt that reads an affected table, directly or not."""

@@ -100,6 +100,10 @@ class Node(Struct, frozen=True, kw_only=True):
         return EPHEMERAL_PREFIX + (self.identifier or self.name)
 
     @property
+    def owner_name(self) -> str | None:
+        return (self.owner.name or self.owner.email) if self.owner else None
+
+    @property
     def materialized(self) -> str | None:
         return self.config.get("materialized")
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.run import Status
@@ -31,3 +32,6 @@ class Report(Struct, frozen=True, kw_only=True):
     incidents: tuple[Incident, ...] = ()
     notes: tuple[str, ...] = ()
     """What the reader should know about the diagnosis itself, such as a spent budget."""
+
+    def noting(self, *notes: str) -> Self:
+        return replace(self, notes=(*self.notes, *notes))

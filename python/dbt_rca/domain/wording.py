@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
@@ -32,9 +33,9 @@ def utc(moment: datetime) -> str:
     return f"{in_utc(moment):%Y-%m-%d %H:%M} UTC"
 
 
-def lasting(span: timedelta) -> str:
-    """A duration in its two largest units, such as `2 h 5 min`."""
-    seconds = round(span.total_seconds())
+def lasting(span: timedelta | float) -> str:
+    """A duration, or a number of seconds, in its two largest units, such as `2 h 5 min`."""
+    seconds = round(span.total_seconds() if isinstance(span, timedelta) else span)
     minutes, hours, days = seconds // 60, seconds // 3600, seconds // 86400
     parts = [(days, "d"), (hours % 24, "h"), (minutes % 60, "min"), (seconds % 60, "s")]
     first = next((index for index, (amount, _) in enumerate(parts) if amount), 3)
@@ -45,6 +46,10 @@ def lasting(span: timedelta) -> str:
 def printable(text: str) -> str:
     """The text with every control character but newline and tab spelled out."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def without_colour(text: str) -> str:
+    return _COLOUR.sub("", text).replace("\r\n", "\n")
 
 
 def clipped(text: str, limit: int) -> str:

@@ -11,11 +11,10 @@ from glob import glob
 from pathlib import Path
 from typing import Any
 
-from sqlglot import Dialect
-
 from dbt_rca.config.durations import duration
 from dbt_rca.config.external import CheckFiles, Files, GxSettings, SodaSettings
 from dbt_rca.config.yaml_files import read_yaml
+from dbt_rca.domain.dialects import dialect_of
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.project import Node, Project
 from dbt_rca.domain.wording import lasting, utc
@@ -41,8 +40,7 @@ class ExternalChecks:
 
     @property
     def dialect(self) -> str:
-        engine = self.project.adapter or ""
-        return engine if Dialect.get(engine) else ""
+        return dialect_of(self.project.adapter)
 
     def run(self, gx: GxSettings, soda: SodaSettings) -> list[Test]:
         return [

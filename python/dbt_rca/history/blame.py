@@ -1,7 +1,6 @@
 """The nodes that made a run late."""
 
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
 
 from msgspec import Struct
 
@@ -38,14 +37,10 @@ def slowest(results: Sequence[NodeResult], usual: Mapping[str, float]) -> Blame:
     if not nodes:
         return Blame()
     phrases = [
-        f"{label_of(node)} took {in_words(seconds[node])}"
-        + (f" (usually {in_words(usual[node])})" if node in usual else "")
+        f"{label_of(node)} took {lasting(seconds[node])}"
+        + (f" (usually {lasting(usual[node])})" if node in usual else "")
         for node in nodes
     ]
     rows = tuple({"node": n, "seconds": seconds[n], "usual_seconds": usual.get(n)} for n in nodes)
     evidence = Evidence(claim="These nodes cost the most time", result=rows)
     return Blame(f"; {listed(phrases)}", nodes[0], (evidence,))
-
-
-def in_words(seconds: float) -> str:
-    return lasting(timedelta(seconds=seconds))

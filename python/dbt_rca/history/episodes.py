@@ -1,7 +1,7 @@
 """Follows incidents from run to run. One is resolved only by its own checks passing."""
 
 from collections.abc import Mapping, Sequence, Set
-from datetime import datetime, timedelta
+from datetime import datetime
 from uuid import uuid4
 
 from msgspec import Struct
@@ -76,7 +76,7 @@ def with_recurrence(incident: Incident, closed: Sequence[Episode], at: datetime)
     last = earlier[0]
     sentence = f"This happened {counted(len(earlier), 'time')} before, last {utc(last.opened_at)}"
     if last.seconds_to_recover is not None:
-        sentence += f", when recovery took {lasting(timedelta(seconds=last.seconds_to_recover))}"
+        sentence += f", when recovery took {lasting(last.seconds_to_recover)}"
     return replace(incident, contributing=(*incident.contributing, sentence))
 
 

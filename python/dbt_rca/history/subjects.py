@@ -88,7 +88,7 @@ def exposure_subjects(
             id=node.id,
             name=f"Exposure {node.name}",
             promise=promise,
-            exposure=Exposure(node=node.id, name=node.name, owner=_owner(node), url=node.url),
+            exposure=Exposure(node=node.id, name=node.name, owner=node.owner_name, url=node.url),
             watched_since=first,
             ready_times=[timings.builds(part, now - _LOOK_BACK, now) for part in parts],
             last_ran_at=last,
@@ -122,7 +122,3 @@ def _tables_read(project: Project, node_id: str) -> set[str]:
         elif not parent.is_input:
             found.add(parent.id)
     return found
-
-
-def _owner(exposure: Node) -> str | None:
-    return (exposure.owner.name or exposure.owner.email) if exposure.owner else None

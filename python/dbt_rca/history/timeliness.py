@@ -10,7 +10,8 @@ from dbt_rca.domain.causes import Cause, Confidence
 from dbt_rca.domain.history import RunFacts
 from dbt_rca.domain.incident import Impact, Incident, Origin, Timeline, incident_id
 from dbt_rca.domain.run import Run
-from dbt_rca.history.blame import Blame, blockers, in_words, slowest
+from dbt_rca.domain.wording import lasting
+from dbt_rca.history.blame import Blame, blockers, slowest
 from dbt_rca.history.promises import Verdict, verdicts
 from dbt_rca.history.subjects import Subject
 from dbt_rca.state.timings import Timings
@@ -62,7 +63,7 @@ def judge_speed(run: Run, facts: RunFacts, timings: Timings) -> Timeliness:
     usual = median(earlier)
     if facts.seconds < max(usual * _SLOW_FACTOR, usual + _SLOW_EXTRA_SECONDS):
         return Timeliness(kept=frozenset({key}))
-    statement = f"Job {facts.job} took {in_words(facts.seconds)}, against a usual {in_words(usual)}"
+    statement = f"Job {facts.job} took {lasting(facts.seconds)}, against a usual {lasting(usual)}"
     blame = slowest(run.results, timings.usual_node_seconds(facts))
     incident = Incident(
         id=key,

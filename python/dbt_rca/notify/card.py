@@ -9,7 +9,7 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from dbt_rca.domain.alerts import Alert, Message
-from dbt_rca.domain.incident import Exposure, SourceRef
+from dbt_rca.domain.incident import SourceRef
 from dbt_rca.domain.locks import DEFAULT_JOB
 from dbt_rca.domain.project import label_of
 from dbt_rca.domain.wording import counted, lasting, listed, printable, utc
@@ -124,7 +124,7 @@ def _findings(alert: Alert) -> list[tuple[str, object]]:
         ("Failing", listed(map(label_of, alert.symptoms), limit=3)),
         ("Wrong now", listed(map(label_of, impact.wrong))),
         ("Stale", listed(map(label_of, impact.stale), limit=3)),
-        ("Exposures", listed(map(_exposure, impact.exposures))),
+        ("Exposures", listed(one.label for one in impact.exposures)),
         ("Beyond dbt", listed((one.name for one in impact.beyond_dbt), limit=3)),
         ("Owners", listed(impact.owners)),
         ("Since", alert.state == "ongoing" and utc(alert.opened_at)),
@@ -147,10 +147,6 @@ def _origin(alert: Alert) -> str:
 def _source(ref: SourceRef) -> str:
     values = ", ".join(f"{column} {value}" for column, value in ref.values.items())
     return f"{values} ({counted(ref.rows, 'row')})"
-
-
-def _exposure(exposure: Exposure) -> str:
-    return f"{exposure.name} ({exposure.owner})" if exposure.owner else exposure.name
 
 
 def _url(text: str | None) -> str | None:

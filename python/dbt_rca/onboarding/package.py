@@ -7,6 +7,7 @@ dbt_packages/ is deleted by `dbt deps` and `dbt clean`.
 from collections.abc import Iterator
 from pathlib import Path
 
+from dbt_rca.dbt_io.package import PACKAGE_FOLDERS, carried_package
 from dbt_rca.dbt_io.profile import PROJECT_FILE, project_setting
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.project import Project
@@ -16,7 +17,6 @@ from dbt_rca.onboarding.yaml_file import CannotEdit, YamlFile
 FOLDER = "local_packages/dbt_rca"
 
 _ENTRY = {"local": FOLDER}
-_PARTS = ("macros", "models", "tests")
 _SUFFIXES = (".sql", ".yml")
 
 
@@ -53,7 +53,7 @@ def _parsed(path: Path) -> YamlFile:
 
 
 def _copy_to(folder: Path) -> Iterator[Edit]:
-    wanted, present = _files_in(_carried()), _files_in(folder)
+    wanted, present = _files_in(carried_package()), _files_in(folder)
     for name in sorted(wanted.keys() | present.keys()):
         before, after = present.get(name), wanted.get(name)
         # git may have checked the copy out with other line endings.
@@ -62,13 +62,7 @@ def _copy_to(folder: Path) -> Iterator[Edit]:
 
 
 def _files_in(folder: Path) -> dict[Path, str | None]:
-    paths = [folder / PROJECT_FILE, *(p for part in _PARTS for p in (folder / part).rglob("*"))]
+    paths = [folder / PROJECT_FILE]
+    paths += [path for name in PACKAGE_FOLDERS for path in (folder / name).rglob("*")]
     wanted = (path for path in paths if path.suffix in _SUFFIXES and path.is_file())
     return {path.relative_to(folder): read_text(path) for path in wanted}
-
-
-def _carried() -> Path:
-    """The wheel's copy, or in an editable install the repository itself."""
-    python_package = Path(__file__).resolve().parents[1]
-    in_wheel = python_package / "_dbt_package"
-    return in_wheel if in_wheel.is_dir() else python_package.parents[1]

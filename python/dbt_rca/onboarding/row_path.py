@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import sqlglot
-from sqlglot import Dialect, exp
+from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.scope import Scope, build_scope
 
+from dbt_rca.domain.dialects import dialect_of
 from dbt_rca.domain.project import Node, Project
 from dbt_rca.onboarding.proposal import Unfit
 from dbt_rca.onboarding.sketch import name_in_sketch, sketch
@@ -27,7 +28,7 @@ class RowPath:
     def of(cls, node: Node, project: Project, *, incremental: bool = False) -> "RowPath":
         sql = sketch(node, project, incremental=incremental)
         try:
-            tree = sqlglot.parse_one(sql, dialect=dialect_of(project))
+            tree = sqlglot.parse_one(sql, dialect=dialect_of(project.adapter))
             source: Scope | exp.Table | None = build_scope(tree)
         except SqlglotError as error:
             raise Unfit("its SQL could not be read") from error
@@ -84,10 +85,6 @@ class RowPath:
             depth += 1
             value = _selected(self.steps[depth], value.name)
         return value, depth
-
-
-def dialect_of(project: Project) -> Dialect:
-    return (Dialect.get(project.adapter or "") or Dialect)()
 
 
 def same(one: str | None, other: str | None) -> bool:

@@ -4,10 +4,11 @@ from typing import Any
 
 from sqlglot import exp
 
+from dbt_rca.domain.dialects import dialect_of
 from dbt_rca.domain.project import Node, Project, unquoted
 from dbt_rca.domain.reading import Reader
 from dbt_rca.onboarding.proposal import NewTest, Unfit
-from dbt_rca.onboarding.row_path import RowPath, dialect_of, same
+from dbt_rca.onboarding.row_path import RowPath, same
 from dbt_rca.onboarding.sketch import UNKNOWN
 from dbt_rca.sql.build import Expr, all_of, own_columns, own_nodes
 
@@ -31,13 +32,14 @@ def watermark_test(model: Node, project: Project, reader: Reader | None) -> NewT
     upstream_key = [path.copied_column(name) for name in key]
     filters = _filters(path, upstream_key)
     pairs = [*zip(key, upstream_key, strict=True), (watermark, column)]
+    dialect = dialect_of(project.adapter)
     arguments: dict[str, Any] = {
         "upstream": _call_for(path.input),
         "key": key,
         "watermark_column": watermark,
         "lookback": _lookback(comparison, kind),
         "upstream_columns": {ours: theirs for ours, theirs in pairs if not same(ours, theirs)},
-        "upstream_where": filters and all_of(*filters).sql(dialect_of(project), comments=False),
+        "upstream_where": filters and all_of(*filters).sql(dialect, comments=False),
     }
     given = {name: value for name, value in arguments.items() if value or value == 0}
     return NewTest(model, "incremental_watermark", given)

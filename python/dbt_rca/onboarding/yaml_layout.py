@@ -7,6 +7,8 @@ from typing import Any
 import yaml
 from yaml.nodes import CollectionNode, MappingNode, Node, ScalarNode
 
+from dbt_rca.config.yaml_files import IndentedDumper
+
 ALIAS = "alias"
 
 
@@ -57,11 +59,8 @@ def last_child(node: CollectionNode) -> Node:
     return last
 
 
-class _Dumper(yaml.SafeDumper):
-    """Writes as dbt's documentation does: indented lists, and lists of names on one line."""
-
-    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, indentless=False)
+class _Dumper(IndentedDumper):
+    """Writes lists of names on one line, and no anchors."""
 
     def ignore_aliases(self, data: Any) -> bool:
         return True

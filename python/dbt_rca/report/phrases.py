@@ -7,7 +7,6 @@ from datetime import datetime
 from dbt_rca.domain.causes import Confidence
 from dbt_rca.domain.incident import (
     Dependent,
-    Exposure,
     Incident,
     Origin,
     Row,
@@ -94,10 +93,6 @@ def refs_text(incident: Incident, context: Context) -> str:
     return listed(map(ref_text, refs), limit=3) + place
 
 
-def exposure_text(exposure: Exposure) -> str:
-    return f"{exposure.name} ({exposure.owner})" if exposure.owner else exposure.name
-
-
 def dependents_text(dependents: Iterable[Dependent], limit: int) -> str:
     """Such as `export.orders (dataset) and Churn (dashboard, Growth)`."""
     return listed(
@@ -132,7 +127,7 @@ def impact_facts(incident: Incident, context: Context, limit: int) -> list[tuple
     facts = [
         (label, listed(context.labels(nodes), limit)) for label, nodes in groups.items() if nodes
     ]
-    if exposures := listed(map(exposure_text, impact.exposures), limit):
+    if exposures := listed((one.label for one in impact.exposures), limit):
         label, nodes = facts[0] if facts else ("Affects", "")
         facts[:1] = [(label, f"{nodes} → {exposures}" if nodes else exposures)]
     if impact.beyond_dbt:

@@ -33,7 +33,7 @@ class Locks:
         """
         with self._store.write() as connection:
             for pause in self._records(connection, pauses, Pause, job):
-                raise Refused(f"{pause.summary} To run it again: {rca_command('enable', job)}")
+                raise refusal(pause)
             for held in self._locks(connection, job):
                 if held.is_reclaimable:
                     self._remove(connection, held, "reclaimed", f"{held.holder} had died")
@@ -137,14 +137,17 @@ class Locks:
         return in_project & (table.c.job == job) if job else in_project
 
 
-def refusal(lock: Lock) -> Refused:
-    if lock.state is LockState.RUNNING:
-        return Refused(f"{lock.summary} Wait for that run to end.")
+def refusal(obstacle: Lock | Pause) -> Refused:
+    summary, job = obstacle.summary, obstacle.job
+    if isinstance(obstacle, Pause):
+        return Refused(f"{summary} To run it again: {rca_command('enable', job)}")
+    if obstacle.state is LockState.RUNNING:
+        return Refused(f"{summary} Wait for that run to end.")
     reason = ("--reason", "what you fixed")
     return Refused(
-        f"{lock.summary}\nSee what to do with `{rca_command('plan', lock.job)}`. Then run"
-        f" `{rca_command('resume', lock.job, '--unlock', *reason)}`, or only remove the lock with"
-        f" `{rca_command('unlock', lock.job, *reason)}`."
+        f"{summary}\nSee what to do with `{rca_command('plan', job)}`. Then run"
+        f" `{rca_command('resume', job, '--unlock', *reason)}`, or only remove the lock with"
+        f" `{rca_command('unlock', job, *reason)}`."
     )
 
 

@@ -4,6 +4,8 @@ from datetime import UTC, datetime
 
 from sqlalchemy import Column, DateTime, Dialect, Integer, MetaData, Table, TypeDecorator
 
+from dbt_rca.domain.wording import in_utc
+
 VERSION = 1
 """Raise it when a table changes in a way that an earlier release would misread."""
 
@@ -27,6 +29,4 @@ class UtcDateTime(TypeDecorator[datetime]):
         return value and value.astimezone(UTC)
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        if value is None:
-            return None
-        return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+        return value and in_utc(value)

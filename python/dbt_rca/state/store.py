@@ -123,8 +123,8 @@ def open_store(home: Path, url: str | None = None) -> Store:
     return store
 
 
-def passing_store() -> Store:
-    """An empty store in memory, which works on a full disk too."""
+def store_in_memory() -> Store:
+    """An empty one, which works on a full disk too."""
     store = Store(sa.URL.create("sqlite"))
     store.prepare()
     return store

@@ -7,13 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
-from sqlglot import Dialect
 
 from dbt_rca.config.secrets import SECRETS
+from dbt_rca.domain.dialects import dialect_of
 from dbt_rca.domain.errors import RcaError, did_you_mean
 from dbt_rca.domain.run import Location
-
-_DIALECTS = {"sqlserver": "tsql", "synapse": "tsql", "glue": "spark"}
 
 
 class Target(Struct, frozen=True, kw_only=True):
@@ -32,12 +30,6 @@ class Target(Struct, frozen=True, kw_only=True):
     @property
     def dialect(self) -> str:
         return dialect_of(self.type)
-
-
-def dialect_of(adapter: str) -> str:
-    """The sqlglot dialect. The empty name is sqlglot's generic one."""
-    name = _DIALECTS.get(adapter, adapter)
-    return name if Dialect.get(name) else ""
 
 
 def load_target(location: Location) -> Target:

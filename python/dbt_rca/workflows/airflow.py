@@ -71,4 +71,4 @@ def with_loads(workspace: Workspace, project: Project, report: Report) -> Report
             except (Exception, KeyboardInterrupt) as error:  # It never changes the exit code.
                 notes.append(f"The loads were not followed into Airflow: {error!r}")
                 break
-    return replace(report, incidents=tuple(incidents), notes=(*report.notes, *notes))
+    return replace(report, incidents=tuple(incidents)).noting(*notes)

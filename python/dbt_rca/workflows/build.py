@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-from msgspec.structs import replace
-
 from dbt_rca.dbt_io.arguments import flags_in
 from dbt_rca.domain.invocation import Invocation
 from dbt_rca.domain.terminal import Terminal
@@ -46,6 +44,6 @@ def run_job(
         report = report_on(workspace, invocation)
         settled = hold.settle(invocation, report)
     if settled.sentence:
-        report = replace(report, notes=(*report.notes, settled.sentence))
+        report = report.noting(settled.sentence)
     report = record_run(workspace, invocation, report, lock=settled.sentence)
     return Finished(workspace, invocation, report, settled.plan)

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from dbt_rca.config.secrets import SECRETS
 from dbt_rca.dbt_io.latest import latest_run
 from dbt_rca.domain.aftermath import Aftermath
 from dbt_rca.domain.errors import RcaError, did_you_mean
@@ -49,7 +50,7 @@ def _account_for(job: Job, latest: Invocation) -> None:
         earlier = replace(stored, killed=False)
     else:
         return
-    job.workspace.secrets.learn(latest.location.vars)
+    SECRETS.learn(latest.location.vars)
     incidents = report_on(job.workspace, latest).incidents
     job.remember(after_run(earlier, latest, incidents, diagnosed_late=True))
 

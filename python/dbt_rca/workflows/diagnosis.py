@@ -4,6 +4,7 @@ from collections import Counter
 
 from msgspec.structs import replace
 
+from dbt_rca.config.secrets import SECRETS
 from dbt_rca.dbt_io.profile import project_setting
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.invocation import Invocation
@@ -32,8 +33,8 @@ def report_on(
     elif run.status is Status.DID_NOT_RUN:
         report = _diagnosed(workspace, invocation, report, read=False, strict=strict)
     elif run.status is Status.WARNED:
-        report = _noted(report, run.error or "dbt built and tested nothing. Check the selection.")
-    return workspace.secrets.scrub(report)
+        report = report.noting(run.error or "dbt built and tested nothing. Check the selection.")
+    return SECRETS.scrub(report)
 
 
 def _diagnosed(
@@ -63,15 +64,15 @@ def _diagnosed(
                 hint = " To explain the run from its artifacts alone, add --no-warehouse."
                 has_hint = "--no-warehouse" in str(error)
                 raise RcaError(f"{error}{'' if has_hint else hint}") from error
-            report = _noted(report, f"The warehouse was not read. {error}")
+            report = report.noting(f"The warehouse was not read. {error}")
         except Exception as error:  # A diagnosis never changes the run's exit code.
-            report = _noted(report, f"The warehouse was not read: {type(error).__name__}: {error}")
+            report = report.noting(f"The warehouse was not read: {type(error).__name__}: {error}")
         except KeyboardInterrupt:
-            report = _noted(report, "The diagnosis was interrupted, and uses only the artifacts.")
+            report = report.noting("The diagnosis was interrupted, and uses only the artifacts.")
     diagnosis = diagnosis or diagnose(scene)
     if diagnosis.withheld:
         workspace.archive.withhold(invocation.run.invocation_id, diagnosis.withheld)
-    return _noted(replace(report, incidents=tuple(diagnosis.incidents)), *diagnosis.notes)
+    return replace(report, incidents=diagnosis.incidents).noting(*diagnosis.notes)
 
 
 def _summary(invocation: Invocation) -> RunSummary:
@@ -89,7 +90,3 @@ def _summary(invocation: Invocation) -> RunSummary:
         counts=dict(Counter(result.status for result in run.results)),
         error=run.error,
     )
-
-
-def _noted(report: Report, *notes: str) -> Report:
-    return replace(report, notes=(*report.notes, *notes))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from dbt_rca.config.secrets import SECRETS
 from dbt_rca.dbt_io.arguments import location_arguments
 from dbt_rca.dbt_io.locate import locate
 from dbt_rca.domain.aftermath import Aftermath, Launch
@@ -40,7 +41,7 @@ class Job:
         return self.aftermaths.find(self.name, target or "") or nothing_owed(target)
 
     def remember(self, aftermath: Aftermath) -> None:
-        self.aftermaths.save(self.name, self.workspace.secrets.scrub(aftermath))
+        self.aftermaths.save(self.name, SECRETS.scrub(aftermath))
 
 
 def location_flags(location: Location, launch: Launch) -> tuple[str, ...]:

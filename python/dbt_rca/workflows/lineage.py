@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from dbt_rca.config.secrets import SECRETS
 from dbt_rca.dbt_io.profile import read_profile
 from dbt_rca.domain.answers import Downstream
 from dbt_rca.domain.errors import RcaError
@@ -78,7 +79,7 @@ def send_events(workspace: Workspace, invocation: Invocation) -> list[str]:
     try:
         namespace = _namespace(workspace, location)
         job = invocation.job or DEFAULT_JOB
-        made = workspace.secrets.scrub(
+        made = SECRETS.scrub(
             events.events_of(
                 invocation.project, invocation.run, job, namespace, settings.job_namespace
             )

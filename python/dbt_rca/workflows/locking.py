@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
+from dbt_rca.config.secrets import SECRETS
 from dbt_rca.domain.commands import rca_command
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.locks import Lock, LockKind, LockState
@@ -65,7 +66,7 @@ def holding(
         )
     judge_crash(job)
     chosen = _kind(kind or workspace.settings.lock)
-    lock, earlier = job.locks.take(job.name, chosen, workspace.secrets.scrub(argv), unlock_reason)
+    lock, earlier = job.locks.take(job.name, chosen, SECRETS.scrub(argv), unlock_reason)
     with heartbeat(lambda: job.locks.beat(lock)) as lost, _sigterm_as_interrupt():
         hold = Hold(job, lock, lost)
         try:

@@ -1,5 +1,6 @@
 """`locks`, `unlock`, `pause` and `enable`."""
 
+from dbt_rca.config.secrets import SECRETS
 from dbt_rca.domain.commands import rca_command
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.locks import Lock, LockKind, LockListing, LockState
@@ -18,7 +19,7 @@ def list_locks(workspace: Workspace, job: str | None = None) -> Page:
 
 def unlock(workspace: Workspace, job: str | None, reason: str, *, force: bool = False) -> Page:
     opened = _open(workspace, job)
-    lock = opened.locks.unlock(opened.name, checked_reason(workspace, reason), force=force)
+    lock = opened.locks.unlock(opened.name, checked_reason(reason), force=force)
     if lock is None:
         if others := [other.job for other in opened.locks.listing().locks]:
             raise RcaError(f"Job {opened.name} is not locked. Pass --job for {listed(others)}.")
@@ -33,7 +34,7 @@ def unlock(workspace: Workspace, job: str | None, reason: str, *, force: bool = 
 
 def pause(workspace: Workspace, job: str | None, reason: str | None = None) -> Page:
     opened = _open(workspace, job)
-    paused = opened.locks.pause(opened.name, workspace.secrets.scrub(reason))
+    paused = opened.locks.pause(opened.name, SECRETS.scrub(reason))
     lock = opened.locks.find(opened.name)
     going_on = " The run under way goes on." if lock and lock.state is LockState.RUNNING else ""
     return _done(
@@ -43,7 +44,7 @@ def pause(workspace: Workspace, job: str | None, reason: str | None = None) -> P
 
 def enable(workspace: Workspace, job: str | None, reason: str | None = None) -> Page:
     opened = _open(workspace, job)
-    if not opened.locks.enable(opened.name, workspace.secrets.scrub(reason)):
+    if not opened.locks.enable(opened.name, SECRETS.scrub(reason)):
         if others := [other.job for other in opened.locks.listing().pauses]:
             raise RcaError(f"Job {opened.name} is not paused. Pass --job for {listed(others)}.")
         return _done(opened, f"Job {opened.name} is not paused.")
@@ -51,10 +52,10 @@ def enable(workspace: Workspace, job: str | None, reason: str | None = None) -> 
     return _done(opened, f"Job {opened.name} is enabled." + (f" {lock.summary}" if lock else ""))
 
 
-def checked_reason(workspace: Workspace, reason: str | None) -> str:
+def checked_reason(reason: str | None) -> str:
     if not reason or not reason.strip():
         raise RcaError("Say why the lock can go, with --reason TEXT. The audit trail keeps it.")
-    return workspace.secrets.scrub(reason.strip())
+    return SECRETS.scrub(reason.strip())
 
 
 def _open(workspace: Workspace, job: str | None) -> Job:

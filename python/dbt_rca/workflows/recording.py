@@ -20,7 +20,7 @@ from dbt_rca.notify import github
 from dbt_rca.notify.alerts import alerts_of_run
 from dbt_rca.notify.run_link import run_link
 from dbt_rca.state.scope import Scope
-from dbt_rca.state.store import Store, passing_store
+from dbt_rca.state.store import Store, store_in_memory
 from dbt_rca.workflows.alerting import Alerter
 from dbt_rca.workflows.state import project_name, store_of
 from dbt_rca.workflows.workspace import Workspace
@@ -39,7 +39,7 @@ def record_run(
         return _record_run(workspace, invocation, report, notify, lock)
     except Exception as error:
         problem = f"History or alerts failed: {type(error).__name__}: {error}"
-        return _noted(report, [SECRETS.scrub(problem)])
+        return report.noting(SECRETS.scrub(problem))
 
 
 def _record_run(
@@ -61,23 +61,23 @@ def _record_run(
             invocation.project,
             facts.finished_at,
         )
-        return _noted(recorded, problems)
+        return recorded.noting(*problems)
 
     try:
         report = record_in(store_of(workspace))
     except RcaError as error:
         # An alert that repeats is better than one that never comes.
-        report = _noted(record_in(passing_store()), [f"Not recorded. {error}"])
+        report = record_in(store_in_memory()).noting(f"Not recorded. {error}")
     if notify and settings.alerts.github and github.is_present(os.environ):
         alerts = alerts_of_run(report.incidents, facts.finished_at, settings.alerts.row_values)
         message = SECRETS.scrub(replace(envelope, status=report.status, alerts=alerts))
         timeout = duration(settings.alerts.timeout).total_seconds()
         project_dir = invocation.location.project_dir
-        report = _noted(report, github.publish(message, project_dir, os.environ, timeout))
+        report = report.noting(*github.publish(message, project_dir, os.environ, timeout))
     if notify and (settings.lineage.events.url or settings.lineage.events.file):
         from dbt_rca.workflows.lineage import send_events
 
-        report = _noted(report, send_events(workspace, invocation))
+        report = report.noting(*send_events(workspace, invocation))
     return report
 
 
@@ -94,7 +94,3 @@ def _envelope(scope: Scope, facts: RunFacts, report: Report, lock: str | None) -
         lock=lock,
         resume_command=shlex.join(resume) if report.status.exit_code else None,
     )
-
-
-def _noted(report: Report, notes: list[str]) -> Report:
-    return replace(report, notes=(*report.notes, *notes))

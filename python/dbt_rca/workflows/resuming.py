@@ -7,8 +7,7 @@ from msgspec.structs import replace
 
 from dbt_rca.dbt_io.results import status_of
 from dbt_rca.domain.aftermath import Aftermath
-from dbt_rca.domain.commands import rca_command
-from dbt_rca.domain.errors import RcaError, Refused
+from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.invocation import Invocation
 from dbt_rca.domain.locks import LockState
@@ -45,7 +44,7 @@ def resume(
     allow_loss: bool = False,
 ) -> Planned:
     """`confirm` sees the plan before anything is changed, and raises to turn it down."""
-    reason = None if unlock_reason is None else checked_reason(workspace, unlock_reason)
+    reason = None if unlock_reason is None else checked_reason(unlock_reason)
     its_job = find_job(workspace, job)
     _refuse_early(its_job, unlocking=bool(reason))
     planned = plan_for(its_job, start, allow_loss=allow_loss)
@@ -69,7 +68,7 @@ def _refuse_early(job: Job, *, unlocking: bool) -> None:
     judge_crash(job)
     found = job.locks.listing(job.name)
     for pause in found.pauses:
-        raise Refused(f"{pause.summary} To run it again: {rca_command('enable', job.name)}")
+        raise refusal(pause)
     for lock in found.locks:
         if not lock.is_reclaimable and (lock.state is LockState.RUNNING or not unlocking):
             raise refusal(lock)

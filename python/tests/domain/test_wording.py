@@ -30,7 +30,7 @@ def test_times_are_shown_in_utc(moment):
     ("seconds", "text"), [(0.2, "0 s"), (194, "3 min 14 s"), (7205, "2 h"), (90061, "1 d 1 h")]
 )
 def test_durations_keep_their_two_largest_units(seconds, text):
-    assert lasting(timedelta(seconds=seconds)) == text
+    assert lasting(timedelta(seconds=seconds)) == lasting(seconds) == text
 
 
 def test_control_characters_are_spelled_out_and_other_scripts_kept():

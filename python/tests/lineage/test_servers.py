@@ -8,6 +8,7 @@ import yaml
 from jsonschema import Draft4Validator
 
 from dbt_rca import RcaError, impact_of, render
+from dbt_rca.config.secrets import SECRETS
 from dbt_rca.domain.incident import Impact, Incident, Origin
 from dbt_rca.domain.invocation import Invocation
 from dbt_rca.domain.report import Report
@@ -222,7 +223,7 @@ def test_a_failing_server_stops_impact_but_not_a_diagnosis(
     report = diagnosed(WRONG_ORDERS)
     assert report.incidents == (WRONG_ORDERS,)
     assert message in report.notes[0]
-    assert TOKEN not in render(Workspace.open().secrets.scrub(report), "json")
+    assert TOKEN not in render(SECRETS.scrub(report), "json")
 
 
 def test_one_server_still_answers_a_diagnosis_when_the_other_is_down(shop, datahub):

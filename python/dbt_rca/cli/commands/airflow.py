@@ -1,6 +1,5 @@
 """`dbt-rca airflow`."""
 
-from datetime import timedelta
 from pathlib import Path
 
 import click
@@ -62,5 +61,5 @@ def _row(record: TaskRecord) -> Row:
         "Runs": record.runs,
         "Failed": f"{record.failure_rate:.0%}",
         "Needed a retry": record.retried,
-        "Usually takes": "" if usual is None else lasting(timedelta(seconds=usual)),
+        "Usually takes": "" if usual is None else lasting(usual),
     }

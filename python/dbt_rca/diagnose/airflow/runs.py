@@ -1,7 +1,6 @@
 """The incidents of one DAG run: the task that failed first leads."""
 
 from collections.abc import Iterable, Sequence
-from datetime import timedelta
 
 from msgspec.structs import replace
 
@@ -60,7 +59,7 @@ def _completed(
         usual = record.usual_seconds
         also.append(
             f"In 30 days it failed {record.failed:,} of {counted(record.runs, 'run')}"
-            + ("" if usual is None else f", and usually took {lasting(timedelta(seconds=usual))}")
+            + ("" if usual is None else f", and usually took {lasting(usual)}")
         )
     can_clear = task.state not in ("up_for_retry", "scheduled")
     rerun = f" Then rerun it: {clear_command(view, run, task)}" if can_clear else ""

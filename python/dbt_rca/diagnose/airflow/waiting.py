@@ -1,6 +1,6 @@
 """Tasks that run or wait for too long, and pools with no slot left."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import partial
 
 from msgspec.structs import replace
@@ -99,7 +99,7 @@ def _exhausted(view: DagView, task: TaskInstance, pool: Pool) -> Incident:
 def _hanging(view: DagView, task: TaskInstance) -> Incident:
     record = view.records.get(task.task_id)
     seconds = record.usual_seconds if record else None
-    usual = () if seconds is None else (f"it usually takes {lasting(timedelta(seconds=seconds))}",)
+    usual = () if seconds is None else (f"it usually takes {lasting(seconds)}",)
     if not task.is_sensor:
         return finding(
             Cause.STUCK_TASK,

@@ -4,10 +4,11 @@ import re
 
 from msgspec import Struct
 
+from dbt_rca.domain.wording import without_colour
+
 # Far more than any engine's own words, and it bounds the time that the rules take.
 _LIMIT = 4_000
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _HEADING = re.compile(r"^\s*((?:\w+ ){1,2}Error) in [\w ]+? \S+ \((.+)\)\s*$", re.MULTILINE)
 _MACRO = re.compile(r"^\s*> (?:in|called by) macro \S+ \((.+)\)\s*$", re.MULTILINE)
 _SUFFIX = r"\.(?:sql|py|ya?ml|csv|md)\b"
@@ -79,7 +80,7 @@ class Message(Struct, frozen=True, kw_only=True):
 
 
 def read_message(message: str) -> Message:
-    whole = _COLOUR.sub("", message).replace("\r\n", "\n").strip()
+    whole = without_colour(message).strip()
     if len(whole) > _LIMIT:  # A traceback has its cause at the end.
         whole = f"{whole[: _LIMIT // 2]}\n…\n{whole[-_LIMIT // 2 :]}"
     text = _NOT_THE_ENGINES.sub("", _HEADING.sub(r"\1", whole))

@@ -10,6 +10,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from dbt_rca.diagnose.scene import Scene
+from dbt_rca.domain.dialects import dialect_of
 from dbt_rca.domain.incident import Evidence
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.reading import QueryFailed, ReadError
@@ -31,8 +32,7 @@ class Probes:
         self._probed: dict[str, Probe] = {}
         self.problem: str | None = None
         """Why the warehouse last gave no answer."""
-        adapter = scene.project.adapter or ""
-        self.dialect = adapter if sqlglot.Dialect.get(adapter) else ""
+        self.dialect = dialect_of(scene.project.adapter)
 
     def renew(self) -> None:
         self.problem = None

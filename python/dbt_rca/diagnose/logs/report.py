@@ -75,7 +75,5 @@ def _with_trail(report: Report, trail: Trail) -> FollowedReport:
     first = [replace(it, evidence=(*it.evidence, evidence)) for it in report.incidents[:1]]
     cut = trail.length - len(steps)
     notes = [f"The trail leaves out {cut:,} entries from its middle."] if cut else []
-    whole = replace(
-        report, incidents=(*first, *report.incidents[1:]), notes=(*report.notes, *notes)
-    )
+    whole = replace(report, incidents=(*first, *report.incidents[1:])).noting(*notes)
     return FollowedReport(**asdict(whole), trail=steps)

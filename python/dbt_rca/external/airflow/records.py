@@ -16,7 +16,6 @@ class Dag(Struct, frozen=True, kw_only=True):
     is_paused: bool | None = False
     is_stale: bool | None = False
     is_active: bool | None = True
-    max_active_runs: int | None = None
 
     @property
     def file(self) -> str:

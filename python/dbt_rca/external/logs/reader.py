@@ -9,6 +9,7 @@ from datetime import datetime
 import msgspec
 
 from dbt_rca.domain.logs import Level, LogRecord
+from dbt_rca.domain.wording import without_colour
 from dbt_rca.external.logs.fields import line_of
 from dbt_rca.external.logs.lines import Line, pairs_in, split_line
 from dbt_rca.external.logs.times import Calendar
@@ -21,7 +22,6 @@ LOST_TASK = "Lost task "
 _KEPT_LINES = 1_500
 _LONGEST_LINE = 20_000
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _CONTAINER = re.compile(r"\A(?![A-Z]+ )[A-Za-z][\w.@-]+ +\|(?: |$)")
 _LOGFMT = re.compile(r"(?:time|ts|timestamp|level)=")
 _DBT_BANNER = re.compile(r"={30} [\d:. -]+ \| ([0-9a-f-]{36}) ={30}")
@@ -117,7 +117,7 @@ class LogReader:
         entry: _Entry | None = None
         at, scope = None, ""
         for number, raw in enumerate(self._source, start=1):
-            text = (_COLOUR.sub("", raw) if "\x1b" in raw else raw).rstrip()
+            text = (without_colour(raw) if "\x1b" in raw else raw).rstrip()
             if text.startswith("=====") and (banner := _DBT_BANNER.match(text)):
                 scope = f" {banner[1]}"
                 continue

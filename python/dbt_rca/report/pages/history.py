@@ -1,7 +1,6 @@
 """The page of `dbt-rca history`. Its JSON has every row; the tables show those that matter."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 
 from dbt_rca.domain.history import Episode, History, Trend
 from dbt_rca.domain.incident import Value
@@ -40,7 +39,7 @@ def _totals(history: History) -> Facts:
         (
             ("Runs", f"{len(history.runs):,}, of which {failed:,} failed"),
             ("Incidents", f"{len(history.incidents):,}, of which {still_open:,} open"),
-            ("Time to recover", None if recovery is None else f"{_time(recovery)} (median)"),
+            ("Time to recover", None if recovery is None else f"{lasting(recovery)} (median)"),
         )
     )
 
@@ -60,7 +59,7 @@ def _incidents(episodes: Sequence[Episode]) -> Section:
 
 def _state(episode: Episode) -> str:
     if episode.seconds_to_recover is not None:
-        return f"resolved in {_time(episode.seconds_to_recover)}"
+        return f"resolved in {lasting(episode.seconds_to_recover)}"
     return "check removed" if episode.closed_at else f"open, {counted(episode.sightings, 'run')}"
 
 
@@ -92,7 +91,12 @@ def _trends(history: History) -> Section:
 
 def _trend(name: str, trend: Trend) -> tuple[Value, ...]:
     earlier, recent = trend.earlier_seconds, trend.recent_seconds
-    return name, _time(earlier), _time(recent), f"{recent / earlier - 1:+.0%}" if earlier else ""
+    return (
+        name,
+        lasting(earlier),
+        lasting(recent),
+        f"{recent / earlier - 1:+.0%}" if earlier else "",
+    )
 
 
 def _runs(history: History) -> Section:
@@ -102,7 +106,7 @@ def _runs(history: History) -> Section:
             run.job,
             run.command or "",
             run.status.value,
-            _time(run.seconds),
+            lasting(run.seconds),
         )
         for run in history.runs
     ]
@@ -116,7 +120,3 @@ def _section(
     if len(rows) > most:
         blocks.append(Paragraph(f"{len(rows) - most:,} more are in --format json."))
     return Section(title=title, blocks=tuple(blocks))
-
-
-def _time(seconds: float) -> str:
-    return lasting(timedelta(seconds=seconds))

@@ -1,7 +1,5 @@
 """The recent past, as a report shows it below the run."""
 
-from datetime import timedelta
-
 from dbt_rca.domain.history import Episode, History
 from dbt_rca.domain.incident import Row
 from dbt_rca.domain.wording import lasting, utc
@@ -17,7 +15,7 @@ def history_sections(history: History) -> list[Section]:
             "Started": utc(run.started_at),
             "Job": run.job,
             "Status": run.status.replace("_", " "),
-            "Took": lasting(timedelta(seconds=run.seconds)),
+            "Took": lasting(run.seconds),
             "Incidents": run.incidents,
         }
         for run in history.runs[:_LATEST]

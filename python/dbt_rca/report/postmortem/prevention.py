@@ -3,6 +3,7 @@
 import msgspec
 import yaml
 
+from dbt_rca.config.yaml_files import IndentedDumper
 from dbt_rca.domain.incident import Prevention
 from dbt_rca.domain.postmortem import SuggestedTest
 from dbt_rca.domain.project import Project, as_names
@@ -24,7 +25,9 @@ def suggested_test(prevention: Prevention, project: Project) -> SuggestedTest:
         entry = {"name": node.name if node else name, **tests}
     return SuggestedTest(
         node=prevention.node,
-        yaml=yaml.dump({f"{kind}s": [entry]}, Dumper=_Dumper, sort_keys=False, allow_unicode=True),
+        yaml=yaml.dump(
+            {f"{kind}s": [entry]}, Dumper=IndentedDumper, sort_keys=False, allow_unicode=True
+        ),
         file=(node.file if kind == "source" else node.properties_file) if node else None,
     )
 
@@ -35,11 +38,4 @@ def owner_of(node_id: str | None, project: Project) -> str | None:
         return None
     if declared := node.rca.get("owner"):
         return listed(as_names(declared))
-    return (node.owner.name or node.owner.email) if node.owner else None
-
-
-class _Dumper(yaml.SafeDumper):
-    """Indents lists as dbt's own examples do, so that the text can be pasted among them."""
-
-    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, indentless=False)
+    return node.owner_name

@@ -55,7 +55,7 @@ def _environment(context: Context) -> SandboxedEnvironment:
         "listed": listed,
         "label": lambda node: node and context.label(node),
         "origin": lambda origin: phrases.origin_text(origin, context) or None,
-        "exposure": phrases.exposure_text,
+        "exposure": lambda exposure: exposure.label,
         "code": lambda text, language="sql": _blocks([Code(text, language)]),
         "table": lambda rows, limit=parts.MOST_ROWS: _blocks(parts.result(rows, limit)),
         "refs": lambda refs: _blocks(parts.refs_table(refs, context)),

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-import dbt_rca
+from dbt_rca.dbt_io.package import PACKAGE_FOLDERS, carried_package
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.workflows.demo.deliveries import write_deliveries
 
@@ -37,12 +37,8 @@ def _clear(folder: Path) -> None:
 
 
 def _copy_package(destination: Path) -> None:
-    """A wheel carries the dbt package inside it. In a checkout, it is the repository's root."""
-    harness = Path(dbt_rca.__file__).parent
-    package = (
-        harness / "_dbt_package" if (harness / "_dbt_package").is_dir() else harness.parents[1]
-    )
-    for name in ("macros", "models", "tests"):
+    package = carried_package()
+    for name in PACKAGE_FOLDERS:
         _copy(package / name, destination / name)
     shutil.copyfile(package / "dbt_project.yml", destination / "dbt_project.yml")
 
