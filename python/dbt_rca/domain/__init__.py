@@ -1,1 +1,1 @@
-"""Frozen records shared by every layer."""
+"""The frozen records, protocols and wording that every layer shares."""

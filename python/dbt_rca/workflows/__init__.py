@@ -1,1 +1,1 @@
-"""Wiring: one short function per command."""
+"""Wiring: what each command does, in terms of the layers below, and the Python API."""

@@ -3,9 +3,10 @@
 from dbt_rca.config.secrets import SECRETS
 from dbt_rca.domain.commands import rca_command
 from dbt_rca.domain.errors import RcaError
-from dbt_rca.domain.locks import Lock, LockKind, LockListing, LockState
-from dbt_rca.domain.wording import counted, listed, utc
-from dbt_rca.report.page import Page, Paragraph, Section, Table
+from dbt_rca.domain.locks import LockState
+from dbt_rca.domain.wording import listed
+from dbt_rca.report.page import Page, Paragraph, Section
+from dbt_rca.report.pages.locks import locks_page
 from dbt_rca.workflows.jobs import Job
 from dbt_rca.workflows.state import require_name
 from dbt_rca.workflows.workspace import Workspace
@@ -14,7 +15,7 @@ from dbt_rca.workflows.workspace import Workspace
 def list_locks(workspace: Workspace, job: str | None = None) -> Page:
     """Of every job, unless one is named."""
     opened = _open(workspace, job)
-    return _page(opened.locks.listing(job and opened.name))
+    return locks_page(opened.locks.listing(job and opened.name))
 
 
 def unlock(workspace: Workspace, job: str | None, reason: str, *, force: bool = False) -> Page:
@@ -66,36 +67,3 @@ def _open(workspace: Workspace, job: str | None) -> Job:
 def _done(job: Job, sentence: str) -> Page:
     said = Section(blocks=(Paragraph(sentence),))
     return Page(title=f"Job {job.name}", sections=(said,), data=job.locks.listing(job.name))
-
-
-def _page(listing: LockListing) -> Page:
-    tables = {
-        "Locks": Table(
-            ("Job", "Kind", "State", "Held by", "Heartbeat", "Why"),
-            tuple(
-                (one.job, one.kind, one.state, one.holder, utc(one.heartbeat_at), _why(one))
-                for one in listing.locks
-            ),
-        ),
-        "Paused": Table(
-            ("Job", "By", "Since", "Reason"),
-            tuple((one.job, one.owner, utc(one.since), one.reason or "") for one in listing.pauses),
-        ),
-        "Audit trail": Table(
-            ("When", "Job", "Action", "By", "Reason"),
-            tuple(
-                (utc(one.at), one.job, one.action, f"{one.owner} on {one.host}", one.reason or "")
-                for one in listing.audit
-            ),
-        ),
-    }
-    sections = (Section(title=name, blocks=(rows,)) for name, rows in tables.items() if rows.rows)
-    title = f"{counted(len(listing.locks), 'lock')}, {counted(len(listing.pauses), 'paused job')}"
-    return Page(title=title, sections=tuple(sections), data=listing)
-
-
-def _why(lock: Lock) -> str:
-    if lock.state is not LockState.CRASHED:
-        return lock.reason or ""
-    fate = {LockKind.SOFT: "reclaims it", LockKind.AUTO: "judges it", LockKind.HARD: "is refused"}
-    return f"its holder died; the next run {fate[lock.kind]}"

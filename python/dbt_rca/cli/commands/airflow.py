@@ -6,10 +6,7 @@ import click
 
 from dbt_rca.cli.options import output_options
 from dbt_rca.cli.output import Output
-from dbt_rca.domain.dags import TaskRecord
 from dbt_rca.domain.flags import Flags
-from dbt_rca.domain.incident import Row
-from dbt_rca.domain.wording import lasting
 
 
 @click.command()
@@ -39,27 +36,13 @@ def command(
     Example: dbt-rca airflow load_orders --url https://airflow.example.com
     """
     from dbt_rca.report import render
-    from dbt_rca.report.page import Page
-    from dbt_rca.report.pages import parts
+    from dbt_rca.report.pages.dag import tasks_page
     from dbt_rca.workflows.airflow import diagnose_dag
     from dbt_rca.workflows.workspace import Workspace
 
     workspace = Workspace.open(Flags(project_dir=project_dir), output.terminal, need_project=False)
     report = diagnose_dag(workspace, dag_id, run_id=run_id, url=url, stuck_after=stuck_after)
     if report.tasks and output.format == "text":
-        table = parts.section("", *parts.table(list(map(_row, report.tasks)), limit=None))
-        page = Page(title=f"{dag_id} in the last 30 days", sections=tuple(table))
-        output.terminal.say(render(page, "text"))
+        output.terminal.say(render(tasks_page(dag_id, report.tasks), "text"))
     output.emit(report)
     return report.status.exit_code
-
-
-def _row(record: TaskRecord) -> Row:
-    usual = record.usual_seconds
-    return {
-        "Task": record.task,
-        "Runs": record.runs,
-        "Failed": f"{record.failure_rate:.0%}",
-        "Needed a retry": record.retried,
-        "Usually takes": "" if usual is None else lasting(usual),
-    }

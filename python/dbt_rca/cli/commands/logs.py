@@ -6,8 +6,7 @@ import click
 
 from dbt_rca.cli.options import output_options
 from dbt_rca.cli.output import Output
-from dbt_rca.domain.logs import FollowedReport, Step
-from dbt_rca.report.formats.logs import defused
+from dbt_rca.domain.logs import FollowedReport
 
 
 @click.command()
@@ -26,16 +25,12 @@ def command(
 
     Example: dbt-rca logs airflow/logs driver.log.gz --follow scheduled__2026-06-01
     """
+    from dbt_rca.report.formats.text.trail import trail_text
     from dbt_rca.workflows.logs import read_logs
 
     output.terminal.progress("Reading the logs")
     report = read_logs(paths, follow=follow, timezone=timezone)
     if isinstance(report, FollowedReport) and output.format == "text":
-        output.terminal.say(defused("".join(map(_line, report.trail))))
+        output.terminal.say(trail_text(report.trail))
     output.emit(report)
     return report.status.exit_code
-
-
-def _line(step: Step) -> str:
-    time = f"{step.at:%Y-%m-%d %H:%M:%S} UTC" if step.at else ""
-    return f"{time:23}  {step.level or '':5}  {step.file}:{step.line}  {step.text}\n"

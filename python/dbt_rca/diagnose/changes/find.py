@@ -6,7 +6,7 @@ from math import inf
 from msgspec.structs import replace
 
 from dbt_rca.diagnose.changes.differences import differences
-from dbt_rca.diagnose.changes.history import COMMITS_PER_FILE, Edit, History
+from dbt_rca.diagnose.changes.git_history import COMMITS_PER_FILE, Edit, GitHistory
 from dbt_rca.diagnose.changes.parts import parts_of
 from dbt_rca.diagnose.scene import GoodRun, Scene
 from dbt_rca.domain.changes import Change, ChangeKind
@@ -24,7 +24,7 @@ def changes_in(
 ) -> list[Change]:
     """Newest first. Only `relevant` ones are kept, which saves compiling the project for others."""
     good = scene.last_good
-    history = History(scene.project.root, scene.run.commit, good.run.commit if good else None)
+    history = GitHistory(scene.project.root, scene.run.commit, good.run.commit if good else None)
     known = scene.project.nodes
     nodes = [known[each] for each in dict.fromkeys(node_ids) if each in known]
     edits = [
@@ -37,12 +37,12 @@ def changes_in(
     return _with_earlier_sql(scene, edits) + list(filter(relevant, _undelivered(scene, nodes)))
 
 
-def _lately(scene: Scene, history: History, node: Node) -> Iterator[Edit]:
+def _lately(scene: Scene, history: GitHistory, node: Node) -> Iterator[Edit]:
     for part in parts_of(scene.project, node):
         yield from history.edits(node, part)
 
 
-def _since(scene: Scene, good: GoodRun, history: History, node: Node) -> Iterator[Edit]:
+def _since(scene: Scene, good: GoodRun, history: GitHistory, node: Node) -> Iterator[Edit]:
     """Each difference, as the commits that made it where git has them."""
     found = differences(scene, good, node)
     in_git = list(_lately(scene, history, node)) if found else []

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from dbt_rca.domain.wording import printable
+from dbt_rca.report.ci_commands import defused
 from dbt_rca.report.context import Context, Document
-from dbt_rca.report.formats.logs import defused
 from dbt_rca.report.page import Block, Bullets, Code, Facts, Paragraph, Prose, Section, Table
 from dbt_rca.report.pages import page_of
 from dbt_rca.report.phrases import value_text

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from dbt_rca.domain.wording import printable
-from dbt_rca.report.formats.logs import defused
+from dbt_rca.report.ci_commands import defused
 
 _NARROWEST = 20
 _TAG_COLUMN = 84

@@ -23,7 +23,7 @@ class Edit(Struct, frozen=True):
     """How many commits came after it. Their times cannot tell: a rebase gives many the same."""
 
 
-class History:
+class GitHistory:
     """Is empty unless the project is committed."""
 
     def __init__(self, root: Path | None, head: str | None, since: str | None) -> None:
