@@ -8,11 +8,13 @@ from msgspec import Meta, Struct
 
 from dbt_rca.config.durations import duration
 
+Channel = Literal["slack", "teams", "email", "webhook"]
+
 
 class Destination(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A channel or mailbox, and which incidents it wants."""
 
-    type: Literal["slack", "teams", "email", "webhook"]
+    type: Channel
     url_env: Annotated[
         str | None, Meta(description="The environment variable that holds the webhook or SMTP URL.")
     ] = None

@@ -1,16 +1,18 @@
 """Where messages go, and which incidents each destination wants."""
 
 from collections.abc import Iterator, Mapping
+from importlib import import_module
 
 from msgspec import Struct
 
-from dbt_rca.config.alerts import AlertSettings, Destination
+from dbt_rca.config.alerts import AlertSettings, Channel, Destination
 from dbt_rca.domain.alerts import Message
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.project import Node, Project, as_names
 from dbt_rca.notify.retrying import Undelivered
 
-_VARIABLES = {
+# Each but email is a module here, with `send(message, url, timeout)`.
+_VARIABLES: Mapping[Channel, str] = {
     "slack": "DBT_RCA_SLACK_WEBHOOK",
     "teams": "DBT_RCA_TEAMS_WEBHOOK",
     "webhook": "DBT_RCA_WEBHOOK",
@@ -34,17 +36,16 @@ class Route(Struct, frozen=True):
 
     def send(self, message: Message, environ: Mapping[str, str], timeout: float) -> list[str]:
         """Raises `Undelivered`. Returns the recipients that were missed while others were not."""
-        # Imported here, so that a run with nothing to say does not pay for the clients.
-        from dbt_rca.notify import mail, slack, teams, webhook
-
         url = environ.get(self.variable, "").strip()
         if not url:
             raise Undelivered(f"{self.variable} is not set")
+        # Imported here, so that a run with nothing to say does not pay for the clients.
         if self.destination.type == "email":
+            from dbt_rca.notify import mail
+
             to = self.destination.to
             return mail.send(message, url, timeout, environ.get("DBT_RCA_EMAIL_FROM") or to[0], to)
-        senders = {"slack": slack.send, "teams": teams.send, "webhook": webhook.send}
-        senders[self.destination.type](message, url, timeout)
+        import_module(f"dbt_rca.notify.{self.destination.type}").send(message, url, timeout)
         return []
 
 
@@ -59,9 +60,9 @@ def routes(settings: AlertSettings, environ: Mapping[str, str]) -> list[Route]:
 
 
 def _implied(environ: Mapping[str, str]) -> Iterator[Destination]:
-    for kind in ("slack", "teams", "webhook"):
-        if environ.get(_VARIABLES[kind], "").strip():
-            yield Destination(type=kind)
+    for channel, variable in _VARIABLES.items():
+        if channel != "email" and environ.get(variable, "").strip():
+            yield Destination(type=channel)
     addresses = map(str.strip, environ.get("DBT_RCA_EMAIL_TO", "").split(","))
     if to := tuple(filter(None, addresses)):
         yield Destination(type="email", to=to)
