@@ -61,13 +61,15 @@ def test_dbt_is_not_installed(shop):
     for args in (("explain",), TRACE):
         said = refusal(shop, *args, fault=partial(hide, "dbt.config.profile"))
         assert "dbt cannot be imported" in said
+        assert ("--no-warehouse" in said) == (args != TRACE)
 
 
 def test_the_adapter_is_not_installed(shop, tmp_path):
     profile = "rca_tests: {target: duckdb, outputs: {duckdb: {type: nosuchdb}}}"
     (tmp_path / "profiles.yml").write_text(profile)
     for args in (("explain",), TRACE):
-        assert "Install dbt-nosuchdb" in refusal(shop, *args, "--profiles-dir", str(tmp_path))
+        said = refusal(shop, *args, "--profiles-dir", str(tmp_path))
+        assert ("Install dbt-nosuchdb" in said, "--no-warehouse" in said) == (True, args != TRACE)
 
 
 def test_a_locked_duckdb_file(shop):

@@ -44,7 +44,7 @@ def load_target(location: Location) -> Target:
     except ImportError as error:
         raise RcaError(
             f"dbt cannot be imported here ({error}). Install dbt-rca in the same environment as"
-            " dbt-core 1.10 to 1.12 and your adapter, or pass --no-warehouse."
+            " dbt-core 1.10 to 1.12 and your adapter."
         ) from None
 
     # dbt logs and tracks only once a command has set it up, and no command runs here.
@@ -106,7 +106,7 @@ def _require_adapter(kind: str | None) -> None:
     if kind and not find_spec(f"dbt.adapters.{kind}"):
         raise RcaError(
             f"The profile needs the {kind} adapter, which is not installed here."
-            f" Install dbt-{kind} beside dbt-rca, or pass --no-warehouse."
+            f" Install dbt-{kind} beside dbt-rca."
         )
 
 

@@ -62,8 +62,7 @@ def _diagnosed(
         except RcaError as error:
             if strict and not isinstance(error, Unreachable):
                 hint = " To explain the run from its artifacts alone, add --no-warehouse."
-                has_hint = "--no-warehouse" in str(error)
-                raise RcaError(f"{error}{'' if has_hint else hint}") from error
+                raise RcaError(f"{error}{hint}") from error
             report = report.noting(f"The warehouse was not read. {error}")
         except Exception as error:  # A diagnosis never changes the run's exit code.
             report = report.noting(f"The warehouse was not read: {type(error).__name__}: {error}")
