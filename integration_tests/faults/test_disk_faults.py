@@ -12,7 +12,7 @@ import pytest
 from support.channels import Webhook
 from support.faulting import AFTER_DBT, COMMIT, command, fill_the_disk, obey_permissions
 from support.projects import BIN
-from support.small_shop import MEND, TRACE, failed_shop
+from support.small_shop import MEND, TRACE, failed_shop, order_ids
 
 WRITERS = [
     ("build",),
@@ -46,10 +46,6 @@ def files(project):
 
 def make_read_only(project):
     subprocess.run(["chmod", "-R", "a-w", project.root], check=True)
-
-
-def ids(project):
-    return [row["id"] for row in project.db.execute("select id from {schema}.orders order by id")]
 
 
 @pytest.mark.parametrize(
@@ -108,7 +104,7 @@ def test_a_repair_that_meets_a_full_disk_leaves_the_table_whole(shop):
     ended = command(shop, "resume", "--yes", fault=fill_the_disk, at=COMMIT, exits=1)
     assert "orders was not put right" in ended.said
     assert "This resume was not recorded" in ended.said
-    assert ids(shop) == [1, 1, 2]
+    assert order_ids(shop) == [1, 1, 2]
 
 
 def test_a_damaged_store_stops_what_needs_it_and_is_left_as_it_is(shop):

@@ -10,7 +10,7 @@ import pytest
 
 from support.engines import server_url
 from support.faulting import AFTER_DBT, COMMIT, READ, command
-from support.small_shop import MEND, TRACE, WHY_MISSING, failed_shop
+from support.small_shop import MEND, TRACE, WHY_MISSING, failed_shop, order_ids
 
 pytestmark = pytest.mark.services
 
@@ -54,10 +54,6 @@ def let_in(db):
     db.execute("alter role {schema} login")
 
 
-def ids(project):
-    return [row["id"] for row in project.db.execute("select id from {schema}.orders order by id")]
-
-
 def only_incident(ended):
     [incident] = json.loads(ended.stdout)["incidents"]
     return incident
@@ -67,7 +63,7 @@ def test_a_role_that_may_only_read_proves_the_cause_and_repairs_nothing(shop, ro
     incident = only_incident(command(shop, "explain", "--format", "json", env=role, exits=1))
     assert (incident["cause"], incident["confidence"]) == ("redelivered-batch", "proven")
     assert "permission denied" in command(shop, "resume", "--yes", env=role, exits=1).said
-    assert ids(shop) == [1, 1, 2]
+    assert order_ids(shop) == [1, 1, 2]
 
 
 def test_a_warehouse_that_is_lost_midway_proves_nothing(shop, role):
@@ -119,11 +115,11 @@ def test_a_repair_outlives_the_loss_of_its_warehouse_and_then_of_its_store(shop,
     shop.db.execute("alter table {schema}.orders owner to {schema}")
     lost = {"env": role | state, "fault": partial(cut_off, shop.db), "at": COMMIT}
     assert "was not put right" in command(shop, "resume", "--yes", exits=1, **lost).said
-    assert ids(shop) == [1, 1, 2]
+    assert order_ids(shop) == [1, 1, 2]
 
     let_in(shop.db)
     lost |= {"at": AFTER_THE_STEPS}
     plan = json.loads(command(shop, "resume", "-y", "--format", "json", exits=0, **lost).stdout)
     [repair] = plan["resumed"]["repairs"]
-    assert (ids(shop), len(shop.db.execute(f"select * from {repair['copy']}"))) == ([1, 2], 3)
+    assert (order_ids(shop), len(shop.db.execute(f"select * from {repair['copy']}"))) == ([1, 2], 3)
     assert any("was not recorded" in warning for warning in plan["warnings"])

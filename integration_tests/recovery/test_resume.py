@@ -154,6 +154,7 @@ def test_the_unaffected_model_is_left_alone_and_the_failed_test_is_verified(reco
 
 
 def test_every_command_carries_the_vars(recovery):
+    assert recovery.plan["steps"]
     for step in recovery.plan["steps"]:
         words = shlex.split(step["command"])
         assert json.loads(words[words.index("--vars") + 1]) == {"scale": 10}

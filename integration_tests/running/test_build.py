@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import duckdb
 import pytest
 
+from support import small_shop
 from support.projects import BIN
 
 SECRET_VAR, SECRET_ENV = "tok-8c1f0e7a", "env-55d2b9c4"
@@ -19,18 +20,7 @@ FILES = {
         select id, file_name from {{ source('raw', 'orders') }}
         where id > {{ var('floor') }} and file_name <> '{{ var("api_token") }}'
     """,
-    "models/schema.yml": """
-        sources:
-          - name: raw
-            schema: "{{ target.schema }}"
-            tables:
-              - name: orders
-                identifier: raw_orders
-                config: {meta: {rca: {source_ref: file_name}}}
-        models:
-          - name: orders
-            columns: [{name: id, data_tests: [unique]}]
-    """,
+    "models/schema.yml": small_shop.FILES["models/schema.yml"],
 }
 
 

@@ -38,3 +38,7 @@ def failed_shop(project, *args, **options):
     project.db.execute(LOAD)
     warm.rca(project, "build", *args, exits=1, **options)
     return project
+
+
+def order_ids(project):
+    return [row["id"] for row in project.db.execute("select id from {schema}.orders order by id")]
