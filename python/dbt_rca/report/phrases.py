@@ -1,12 +1,13 @@
 """The phrases that every format uses for a run and its incidents."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from dbt_rca.domain.causes import Confidence
 from dbt_rca.domain.incident import (
     Dependent,
+    Exposure,
     Incident,
     Origin,
     Row,
@@ -14,6 +15,7 @@ from dbt_rca.domain.incident import (
     Timeline,
     Value,
 )
+from dbt_rca.domain.project import Project
 from dbt_rca.domain.report import Report
 from dbt_rca.domain.run import Status
 from dbt_rca.domain.wording import clipped, counted, in_utc, listed
@@ -27,6 +29,7 @@ _TROUBLE = {
     "skip": ("skipped",),
 }
 _LONGEST_VALUE = 200
+_SEMANTIC_KINDS = ("semantic_model", "metric", "saved_query")
 
 
 def headline(report: Report) -> str:
@@ -39,6 +42,8 @@ def headline(report: Report) -> str:
         return f"Did not run: {incidents}" if report.incidents else "Did not run"
     if report.incidents:
         return f"{incidents} behind {trouble}" if trouble else incidents
+    if report.status is Status.WARNED and not counts:
+        return "Warned: nothing was verified"
     if report.status is not Status.PASSED:
         return f"{report.status.capitalize()}: {trouble or 'no cause was found'}"
     passed = counts.get("pass", 0) + counts.get("success", 0)
@@ -120,16 +125,36 @@ def origin_text(origin: Origin, context: Context) -> str:
     return " · ".join(filter(None, known))
 
 
+def reading(
+    nodes: Collection[str], exposures: Iterable[Exposure], project: Project
+) -> list[Exposure]:
+    """Those that read one of the nodes, directly or through metrics."""
+
+    def reads(node_id: str) -> bool:
+        # An exposure that the manifest no longer holds may have read any of them.
+        parents = project.parents(node_id) or nodes
+        metrics = (one for one in parents if one.partition(".")[0] in _SEMANTIC_KINDS)
+        return not set(parents).isdisjoint(nodes) or any(map(reads, metrics))
+
+    return [one for one in exposures if reads(one.node)]
+
+
 def impact_facts(incident: Incident, context: Context, limit: int) -> list[tuple[str, str]]:
-    """What is wrong and what is only stale, with the exposures after the worse of the two."""
+    """What is wrong and what is only stale, each with the exposures that read it."""
     impact = incident.impact
-    groups = {"Wrong now": impact.wrong, "Stale": impact.stale}
-    facts = [
-        (label, listed(context.labels(nodes), limit)) for label, nodes in groups.items() if nodes
-    ]
-    if exposures := listed((one.label for one in impact.exposures), limit):
-        label, nodes = facts[0] if facts else ("Affects", "")
-        facts[:1] = [(label, f"{nodes} → {exposures}" if nodes else exposures)]
+    misled = reading(impact.wrong, impact.exposures, context.project)
+    others = [one for one in impact.exposures if one not in misled]
+    behind = reading(impact.stale, others, context.project)
+    groups = {
+        "Wrong now": (impact.wrong, misled),
+        "Stale": (impact.stale, behind),
+        "Affects": ((), [one for one in others if one not in behind]),
+    }
+    facts = []
+    for label, (nodes, exposures) in groups.items():
+        names = listed(context.labels(nodes), limit), listed((e.label for e in exposures), limit)
+        if any(names):
+            facts.append((label, " → ".join(filter(None, names))))
     if impact.beyond_dbt:
         facts.append(("Beyond dbt", dependents_text(impact.beyond_dbt, limit)))
     return facts

@@ -6,7 +6,7 @@ from pathlib import Path
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.postmortem import Postmortem
 from dbt_rca.report import Context
-from dbt_rca.report.postmortem.facts import postmortem_of
+from dbt_rca.report.postmortem.facts import jobs_of, postmortem_of
 from dbt_rca.state.locks import Locks
 from dbt_rca.workflows.history import latest_project, past_incident, recent_history
 from dbt_rca.workflows.state import project_name, store_of
@@ -24,12 +24,14 @@ def postmortem(
     episode, report, earlier = past_incident(workspace, incident_id)
     locks = Locks(store_of(workspace), project_name(workspace))
     project = latest_project(workspace)
+    history = recent_history(workspace, days=(datetime.now(UTC) - episode.opened_at).days + 2)
+    listings = (locks.listing(job, _AUDIT_ENTRIES) for job in jobs_of(episode, history))
     facts = postmortem_of(
         episode,
         report.run,
         earlier=earlier,
-        history=recent_history(workspace, days=(datetime.now(UTC) - episode.opened_at).days + 2),
-        audit=locks.listing(episode.job, _AUDIT_ENTRIES).audit,
+        history=history,
+        audit=[entry for listing in listings for entry in listing.audit],
         project=project,
     )
     return facts, Context(project=project, template=text)

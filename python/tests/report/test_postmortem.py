@@ -69,6 +69,19 @@ def test_the_timeline_runs_from_the_fault_to_its_resolution_and_names_no_one():
     assert "someone" not in markdown + render(postmortem, "json")
 
 
+def test_the_job_that_saw_it_first_detected_it_and_its_resume_counts():
+    resume = replace(HISTORY.runs[1], command="resume", started_at=at(9, 5))
+    seen_later = replace(RESOLVED, job="quality")
+    events = analysed(seen_later, history=History(runs=(resume, *HISTORY.runs))).events
+    details = {event.name: event.detail for event in events}
+    assert (details["Detected"], details["Resumed"]) == ("by job nightly", "the resume passed")
+
+
+def test_each_claim_points_to_its_query():
+    claim = REDELIVERY.evidence[0].claim
+    assert f"{claim} (query 1)\n\n" in render(POSTMORTEM, "markdown")
+
+
 def test_what_is_not_known_is_left_for_a_person():
     markdown = render(analysed(replace(EPISODE, incident=UNKNOWN)), "markdown")
     for line in (

@@ -1,14 +1,18 @@
 import io
 import re
+from itertools import pairwise
 
 import pytest
 from msgspec.structs import replace
 
+from dbt_rca.domain.incident import Impact
+from dbt_rca.domain.locks import LockState
 from dbt_rca.domain.report import Report, RunSummary
 from dbt_rca.domain.run import Status
-from dbt_rca.report import render, show
+from dbt_rca.report import Context, render, show
 from support.sample_reports import (
     CONTEXT,
+    DASHBOARD,
     DOCUMENTS,
     GREEN,
     LOST_CONNECTION,
@@ -18,7 +22,9 @@ from support.sample_reports import (
     VOLUME_DROP,
     failed,
     many_failures,
+    model,
     poisoned,
+    project_of,
 )
 
 STYLES = re.compile(r"\x1b\[[\d;]*m")
@@ -58,9 +64,37 @@ def test_an_incident_reads_from_symptom_to_next_step():
         " and 5 more",
         "  Also       No test checks order_id in raw.orders",
         "  Next       Keep the newest row per key, or remove the file (runbook: redelivered-batch)",
-        "  Then       dbt-rca resume --job nightly    rebuilds 11 of 212 nodes and repairs"
-        " order_events",
+        "  Then       dbt-rca resume --job nightly --unlock --reason 'what you fixed'"
+        "    rebuilds 11 of 212 nodes and repairs order_events",
     ]
+
+
+def test_a_resume_takes_over_only_a_lock_that_was_kept():
+    for lock in (None, replace(PLAN.lock, state=LockState.RUNNING)):
+        assert render(replace(PLAN, lock=lock), "text").startswith(
+            "dbt-rca resume --job nightly rebuilds"
+        )
+
+
+def test_an_exposure_stands_beside_the_models_that_it_reads():
+    impact = Impact(
+        wrong=(model("fct_orders"),), stale=(model("daily_revenue"),), exposures=(DASHBOARD,)
+    )
+    lines = render(failed(replace(REDELIVERY, impact=impact)), "text", CONTEXT).splitlines()
+    assert "  Wrong now  fct_orders" in lines
+    assert "  Stale      daily_revenue → Revenue dashboard (Finance)" in lines
+
+
+def test_an_exposure_reads_wrong_data_through_a_metric():
+    chain = [model("fct_orders"), "semantic_model.shop.orders", "metric.shop.sales", DASHBOARD.node]
+    project = project_of({chain[0]: [], **{child: [parent] for parent, child in pairwise(chain)}})
+    impact = Impact(wrong=(chain[0],), stale=(model("other"),), exposures=(DASHBOARD,))
+    text = render(failed(replace(REDELIVERY, impact=impact)), "text", Context(project=project))
+    assert "  Wrong now  fct_orders → Revenue dashboard (Finance)" in text.splitlines()
+
+
+def test_an_empty_selection_is_not_a_search_for_a_cause():
+    assert render(Report(status=Status.WARNED), "text") == "! Warned: nothing was verified\n"
 
 
 def test_a_green_run_is_one_line_even_with_notes():

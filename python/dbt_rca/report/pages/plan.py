@@ -1,6 +1,7 @@
 """The page of a resume plan, before and after it is run."""
 
 from dbt_rca.domain.commands import rca_command
+from dbt_rca.domain.locks import LockState
 from dbt_rca.domain.plan import Plan, Repair, Resumed, Step
 from dbt_rca.domain.wording import counted, listed
 from dbt_rca.report.context import Context
@@ -11,7 +12,10 @@ _MOST_NAMES = 8
 
 
 def resume_command(plan: Plan) -> str:
-    return rca_command("resume", plan.job)
+    """A plain resume is refused while the lock is kept."""
+    is_kept = plan.lock is not None and plan.lock.state is LockState.KEPT
+    unlock = ("--unlock", "--reason", "what you fixed") if is_kept else ()
+    return rca_command("resume", plan.job, *unlock)
 
 
 def effect(plan: Plan, context: Context) -> str:

@@ -11,6 +11,7 @@ from dbt_rca.domain.postmortem import Event, Postmortem, Severity
 from dbt_rca.domain.project import Project
 from dbt_rca.domain.report import RunSummary
 from dbt_rca.domain.wording import counted, in_utc, listed
+from dbt_rca.report.phrases import reading
 from dbt_rca.report.postmortem.prevention import owner_of, suggested_test
 
 _LOCK_EVENTS = {
@@ -51,21 +52,20 @@ def postmortem_of(
     )
 
 
+def jobs_of(episode: Episode, history: History) -> list[str]:
+    """The job that first saw the incident, and the last one if that is another."""
+    first = (run.job for run in history.runs if run.finished_at == episode.opened_at)
+    return list(dict.fromkeys([next(first, episode.job), episode.job]))
+
+
 def _severity(incident: Incident, deadlines: Sequence[str], project: Project) -> Severity:
     impact = incident.impact
-    wrong = set(impact.wrong)
-    misled = [
-        exposure.name
-        for exposure in impact.exposures
-        # An exposure that the manifest no longer holds may have read any of them.
-        if wrong.intersection(project.parents(exposure.node) or wrong)
-    ]
-    if misled:
-        return Severity("high", f"wrong data reached {listed(misled)}")
+    if misled := reading(impact.wrong, impact.exposures, project):
+        return Severity("high", f"wrong data reached {listed(one.name for one in misled)}")
     if deadlines:
         return Severity("high", "a deadline was missed or put at risk")
-    if wrong:
-        return Severity("medium", f"wrong data reached {counted(len(wrong), 'model')}")
+    if impact.wrong:
+        return Severity("medium", f"wrong data reached {counted(len(impact.wrong), 'model')}")
     if impact.exposures:
         return Severity("medium", f"{listed(one.name for one in impact.exposures)} fell behind")
     if impact.stale:
@@ -91,17 +91,18 @@ def _during(episode: Episode, moment: datetime) -> bool:
 def _events(episode: Episode, history: History, audit: Sequence[AuditEntry]) -> tuple[Event, ...]:
     timeline = episode.incident.timeline
     began, impacted = (moment and in_utc(moment) for moment in (timeline.began, timeline.impacted))
+    jobs = jobs_of(episode, history)
     resumes = [
         Event(run.started_at, "Resumed", f"the resume {run.status.replace('_', ' ')}")
         for run in history.runs
-        if run.command == "resume" and run.job == episode.job and _during(episode, run.started_at)
+        if run.command == "resume" and run.job in jobs and _during(episode, run.started_at)
     ]
     end = "Closed" if episode.closed_as == "removed" else "Resolved"
     how = {"resolved": "what had failed passed again", "removed": "what had failed was deleted"}
     events = [
         Event(began, "Began"),
         Event(impacted, "Impacted"),
-        Event(episode.opened_at, "Detected", f"by job {episode.job}"),
+        Event(episode.opened_at, "Detected", f"by job {jobs[0]}"),
         *_lock_events(episode, audit),
         *resumes,
         Event(episode.closed_at, end, how.get(episode.closed_as or "", "still open")),
