@@ -72,6 +72,14 @@ def test_help_shows_an_example_of_the_command(name):
     assert [problem_of(*example) for example in examples] == [None] * len(examples)
 
 
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_neither_wraps_an_example_nor_cuts_a_summary(name):
+    example = COMMANDS[name].help.partition("Example")[2].strip()
+    assert example in CliRunner().invoke(cli, [name, "--help"], terminal_width=60).stdout
+    summary = COMMANDS[name].help.partition("\n")[0]
+    assert summary in CliRunner().invoke(cli, ["--help"], terminal_width=78).stdout
+
+
 def test_the_manuals_examples_parse():
     scripts = manual.blocks("bash", "sh", "console", "cron", "yaml", "python")
     lines = [(page, line) for page, text in scripts for line in command_lines(text)]

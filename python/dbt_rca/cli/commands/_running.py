@@ -14,6 +14,7 @@ def running(name: str, example: str) -> click.Command:
 
         Every other argument goes to dbt untouched; `dbt {name} --help` lists them.
 
+        \b
         Example: dbt-rca {name} {example}
         """,
     )

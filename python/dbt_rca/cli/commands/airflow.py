@@ -33,6 +33,7 @@ def command(
     Only reads, through the REST API of Airflow 3 or 2. Log in with DBT_RCA_AIRFLOW_TOKEN, or with
     DBT_RCA_AIRFLOW_USERNAME and DBT_RCA_AIRFLOW_PASSWORD. Exits 1 if a task failed or is stuck.
 
+    \b
     Example: dbt-rca airflow load_orders --url https://airflow.example.com
     """
     from dbt_rca.report import render

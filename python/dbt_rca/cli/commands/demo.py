@@ -19,6 +19,7 @@ def command(folder: Path) -> None:
 
     DIR (default: dbt-rca-demo) must be new, empty, or an earlier demo, which is replaced.
 
+    \b
     Example: dbt-rca demo /tmp/shop
     """
     from dbt_rca.workflows.demo import demo

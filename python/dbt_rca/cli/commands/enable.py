@@ -15,6 +15,7 @@ from dbt_rca.domain.flags import Flags
 def command(reason: str | None, job: str | None, flags: Flags, output: Output) -> None:
     """Let a paused job run again.
 
+    \b
     Example: dbt-rca enable --job nightly
     """
     from dbt_rca.workflows.locks import enable

@@ -17,6 +17,7 @@ def command(no_warehouse: bool, notify: bool, flags: Flags, output: Output) -> i
 
     Exits as that run did.
 
+    \b
     Example: dbt build; dbt-rca explain --report incident.html
     """
     from dbt_rca.workflows.explain import explain

@@ -15,8 +15,9 @@ from dbt_rca.domain.flags import Flags
 @location_options
 @output_options
 def command(days: int, notify: bool, flags: Flags, output: Output) -> None:
-    """Show past incidents, failure rates, flaky tests and durations.
+    """Show past incidents, failure rates and durations.
 
+    \b
     Example: dbt-rca history --target prod --days 7
     """
     from dbt_rca.report.pages.history import history_page

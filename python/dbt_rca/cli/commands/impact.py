@@ -23,8 +23,12 @@ from dbt_rca.domain.flags import Flags
 def command(
     node: str, column: str | None, search: tuple[Path, ...], flags: Flags, output: Output
 ) -> None:
-    """List what is downstream of a node: models, exposures, and what a lineage server knows.
+    """List what is downstream of a node or a column.
 
+    NODE is a model, seed or snapshot, or source:NAME.TABLE. The list holds models, exposures,
+    and what a lineage server knows.
+
+    \b
     Example: dbt-rca impact source:raw.orders --column amount
     """
     from dbt_rca.workflows.questions import impact

@@ -13,10 +13,11 @@ from dbt_rca.domain.flags import Flags
 @click.option("--yes", "-y", is_flag=True, help="Make the change without asking.")
 @location_options
 def command(yes: bool, flags: Flags) -> None:
-    """Install the dbt package and add the tests that fit the project.
+    """Install the dbt package, and add the tests that fit.
 
     Shows the change, then asks. With no terminal and no --yes, it only shows.
 
+    \b
     Example: dbt-rca init --target dev
     """
     from dbt_rca.workflows.init import init

@@ -14,6 +14,7 @@ from dbt_rca.domain.flags import Flags
 def command(job: str | None, flags: Flags, output: Output) -> None:
     """Show locks, paused jobs, and who changed them.
 
+    \b
     Example: dbt-rca locks --job nightly
     """
     from dbt_rca.workflows.locks import list_locks

@@ -23,6 +23,7 @@ def command(
 
     Reads text or JSON lines, from files or folders, gzip too. Exits 1 if they hold an error.
 
+    \b
     Example: dbt-rca logs airflow/logs driver.log.gz --follow scheduled__2026-06-01
     """
     from dbt_rca.report.formats.text.trail import trail_text

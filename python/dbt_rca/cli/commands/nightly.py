@@ -18,6 +18,7 @@ def command(job: str | None, lock: str | None, flags: Flags, output: Output) -> 
     Runs dbt's tests with stored failures, source freshness, and the Great Expectations and Soda
     checks that dbt_rca.yml lists. It builds nothing.
 
+    \b
     Example: dbt-rca nightly --job quality --target prod --report nightly.html
     """
     from dbt_rca.workflows.nightly import nightly

@@ -15,6 +15,7 @@ from dbt_rca.domain.flags import Flags
 def command(reason: str | None, job: str | None, flags: Flags, output: Output) -> None:
     """Refuse every run of a job until it is enabled.
 
+    \b
     Example: dbt-rca pause --job nightly --reason "vendor is reloading"
     """
     from dbt_rca.workflows.locks import pause

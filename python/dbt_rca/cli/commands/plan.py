@@ -22,6 +22,7 @@ def command(job: str | None, start: str | None, flags: Flags, output: Output) ->
 
     It changes nothing in the warehouse, and also works after a plain dbt run.
 
+    \b
     Example: dbt-rca plan --job nightly
     """
     from dbt_rca.workflows.planning import plan

@@ -23,6 +23,7 @@ def command(incident: str | None, template: Path | None, flags: Flags, output: O
 
     INCIDENT is an id from `dbt-rca history`. Without one, the latest is analysed.
 
+    \b
     Example: dbt-rca postmortem 3f9a01bc --report postmortem.md
     """
     from dbt_rca.workflows.postmortem import postmortem

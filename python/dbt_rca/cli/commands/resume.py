@@ -37,10 +37,11 @@ def command(
     flags: Flags,
     output: Output,
 ) -> int:
-    """Rebuild and repair what a failure left wrong, then rerun its tests.
+    """Rebuild, repair and retest what a failure left wrong.
 
     Mend the cause first. A table that keeps history is copied before it is changed.
 
+    \b
     Example: dbt-rca resume --unlock --reason "removed the second file"
     """
     from dbt_rca.workflows.resuming import resume

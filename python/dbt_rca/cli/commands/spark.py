@@ -17,6 +17,7 @@ def command(event_log: Path, output: Output) -> int:
     EVENT_LOG is a file, or the folder of a rolling log. Exits 1 if a job or a query failed,
     whatever the application's own exit code.
 
+    \b
     Example: dbt-rca spark spark-events/eventlog_v2_app-20260601-0001
     """
     from dbt_rca.workflows.spark import read_event_log

@@ -15,6 +15,7 @@ from dbt_rca.domain.flags import Flags
 def command(model: str, where: str, flags: Flags, output: Output) -> None:
     """Find the source rows behind rows of a model.
 
+    \b
     Example: dbt-rca trace fct_orders --where "order_id = 42"
     """
     from dbt_rca.workflows.questions import trace

@@ -16,6 +16,7 @@ from dbt_rca.domain.flags import Flags
 def command(reason: str, force: bool, job: str | None, flags: Flags, output: Output) -> None:
     """Remove a job's lock.
 
+    \b
     Example: dbt-rca unlock --job nightly --reason "removed the second file"
     """
     from dbt_rca.workflows.locks import unlock

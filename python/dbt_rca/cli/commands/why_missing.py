@@ -16,8 +16,9 @@ from dbt_rca.domain.flags import Flags
 @location_options
 @output_options
 def command(model: str, start: str, where: str, flags: Flags, output: Output) -> None:
-    """Find the filter, join or watermark that keeps rows out of a model.
+    """Find the filter, join or watermark that loses rows.
 
+    \b
     Example: dbt-rca why-missing fct_orders --from source:raw.orders --where "id = 42"
     """
     from dbt_rca.workflows.questions import why_missing
