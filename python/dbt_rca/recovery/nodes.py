@@ -44,7 +44,7 @@ def restart_risk(node: Node) -> str | None:
         is_safe = str(declared).lower() == "true"  # Jinja in YAML gives text.
         return None if is_safe else f"{node.label} is marked restart_safe: false"
     if node.kind == "snapshot":
-        return f"{node.label} is a snapshot, and a rerun can damage its history"
+        return f"{node.label} is a snapshot, whose history a rerun can damage"
     if only_appends(node):
         return f"{node.label} only appends, so a rerun can keep bad rows or add rows twice"
     return None

@@ -55,7 +55,7 @@ def unexplained_error(report: Report) -> str | None:
     error = (report.run.error or "").strip()
     last_line = " ".join(error.rpartition("\n")[2].split())
     said = " ".join(" ".join((one.statement, *one.because)) for one in report.incidents)
-    return error if error and last_line not in " ".join(said.split()) else None
+    return error if error and last_line.lower() not in " ".join(said.lower().split()) else None
 
 
 def worst_first(incidents: Iterable[Incident]) -> list[Incident]:

@@ -237,3 +237,27 @@ def test_a_spent_budget_proves_nothing_and_says_so(shop):
     incident = explain(shop, "m", good)
     assert incident.confidence == "likely"
     assert incident.contributing == ("Not all checks ran. The budget of 0 statements is spent.",)
+
+
+@pytest.mark.parametrize(
+    ("columns", "ending"),
+    [
+        ("1 as id, 10 as gross", "in report. If it was renamed: report does not read gross."),
+        ("1 as id", "or drop it in report."),
+    ],
+)
+def test_a_new_name_that_is_nothing_like_the_old_is_among_the_unread(shop, columns, ending):
+    shop.model("report", "select id, amount from {orders}")
+    before = good_run(shop)
+    relation = shop.nodes["orders"].relation
+    shop.connection.execute(f"create or replace table {relation} as select {columns}")
+    assert explain(shop, "report", before).next_step.endswith(ending)
+
+
+def test_a_proven_fault_is_not_followed_by_a_general_check(shop):
+    shop.model("report", "select id, amount from {orders}")
+    before = good_run(shop)
+    edit(shop, "report", "select id amount total from {orders}")
+    incident = explain(shop, "report", before)
+    assert incident.confidence == "proven"
+    assert incident.next_step.endswith("the place that the error names.")

@@ -79,6 +79,14 @@ def test_the_short_error_that_stopped_a_run_is_quoted_whole():
     assert incident.because == ("dbt reported: No such target. There are: - dev - ci",)
 
 
+def test_missing_results_are_not_put_in_dbts_mouth():
+    [incident] = explain(error="There is no run_results.json in target.")
+    assert (incident.cause, incident.origin.file) == ("no-results", None)
+    assert incident.statement == "There are no results of a build to explain"
+    assert incident.because == ("there is no run_results.json in target.",)
+    assert incident.next_step.endswith("the results of a build.")
+
+
 def test_a_kill_and_the_node_that_it_cut_short_are_one_incident():
     cut = NodeResult(node="model.shop.a", status="unfinished", outcome=Outcome.UNKNOWN)
     [incident] = explain(cut, error="dbt was killed by SIGKILL before it finished.")
@@ -136,7 +144,6 @@ def test_a_kill_and_the_node_that_it_cut_short_are_one_incident():
             2,
         ),
         ("Runtime Error\n  Could not find profile named 'x'", "bad-configuration", None, None),
-        ("There is no run_results.json in target.", "no-results", None, None),
     ],
 )
 def test_a_run_that_did_not_run(tmp_path, error, cause, file, line):

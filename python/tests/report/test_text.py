@@ -109,12 +109,13 @@ def test_a_run_that_did_not_pass_never_reads_as_green(status):
     assert not re.search("✓|No incidents", render(Report(status=status), "text"))
 
 
-def test_the_error_of_a_run_is_shown_once():
-    run = RunSummary(error=LOST_CONNECTION.because[0])
+@pytest.mark.parametrize("spelled", [str, str.title])
+def test_the_error_of_a_run_is_shown_once(spelled):
+    run = RunSummary(error=spelled(LOST_CONNECTION.because[0]))
     for incidents in [(), (LOST_CONNECTION,)]:
         text = render(failed(*incidents, status=Status.DID_NOT_RUN, run=run), "text")
         assert text.startswith("✗ Did not run")
-        assert text.count("Connection refused") == 1
+        assert text.lower().count("connection refused") == 1
 
 
 def test_errors_come_before_warnings():

@@ -36,6 +36,7 @@ class Kind(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     transient: bool = False
     outcome_unknown: bool = False
     shared: Literal["node", "message", "run"] = "node"
+    suffices: bool = False
 
 
 class Verdict(Kind, frozen=True, kw_only=True):
@@ -47,8 +48,8 @@ class Verdict(Kind, frozen=True, kw_only=True):
     name: str | None = None
 
     @property
-    def first_checks(self) -> tuple[str, str]:
-        return self.check, _FIRST_CHECKS[self.category]
+    def first_checks(self) -> tuple[str, ...]:
+        return (self.check,) if self.suffices else (self.check, _FIRST_CHECKS[self.category])
 
 
 class _RuleFile(Struct, forbid_unknown_fields=True):

@@ -138,6 +138,8 @@ def _merged(group: Sequence[tuple[Failure, Incident]]) -> Incident:
     failed = listed(map(failure.scene.project.label, nodes), limit=3)
     stopped = f"dbt stopped at {best.origin.file}" if best.origin.file else "dbt did not finish"
     subject = f"{failed} failed" if len(nodes) == len(group) else stopped
+    summary = failure.verdict.summary
+    plain = summary.capitalize() if best.cause is Cause.NO_RESULTS else f"{subject}: {summary}"
     origin = replace(best.origin, node=best.origin.node or None)
     if (
         best.confidence is not Confidence.PROVEN
@@ -148,7 +150,7 @@ def _merged(group: Sequence[tuple[Failure, Incident]]) -> Incident:
     others = [each.evidence[0] for each in incidents if each is not best]
     merged = replace(
         best,
-        statement=best.statement or f"{subject}: {failure.verdict.summary}",
+        statement=best.statement or plain,
         origin=origin,
         symptoms=tuple(dict.fromkeys(nodes)),
         ruled_out=tuple(dict.fromkeys(it for each in incidents for it in each.ruled_out)),

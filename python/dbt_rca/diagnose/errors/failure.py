@@ -74,6 +74,9 @@ class Failure:
         is_whole = self.is_of_run and len(self.message.in_one_line) <= _QUOTED
         said = self.message.in_one_line if is_whole else self.message.gist
         whys = [f"dbt reported: {clipped(said, _QUOTED)}"] if said else []
+        if verdict.cause is Cause.NO_RESULTS:  # These words are dbt-rca's own.
+            whys = [said[:1].lower() + said[1:]]
+        is_proven = fields.get("confidence") is Confidence.PROVEN
         if self.is_in_view:
             whys.append(f"{failed} reads the view {self.node.label}, which fails in the same way")
         error = Evidence(claim=f"The error of {failed}", result=({"error": self.message.whole},))
@@ -89,7 +92,7 @@ class Failure:
             outcome_unknown=verdict.outcome_unknown,
             origin=self.place,
             symptoms=(self.result.node,),
-            next_step=" ".join(verdict.first_checks),
+            next_step=verdict.check if is_proven else " ".join(verdict.first_checks),
         )
         return replace(plain, **fields | {"evidence": (error, *fields.get("evidence", ()))})
 

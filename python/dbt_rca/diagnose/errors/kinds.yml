@@ -5,6 +5,7 @@
 #
 #   summary  completes "orders failed: ..."
 #   check    what to look at first
+#   suffices whether that is all there is to do, so that the category's first check is left out
 #   shared   which failures of this kind are one fault: those of one `node` (the default),
 #            those with the same `message`, or all in the `run`
 
@@ -23,7 +24,7 @@ malformed-file:
   category: data
   shared: message
   summary: an input file is malformed
-  check: Open the file at the line that the error names, then correct it or have it sent again.
+  check: Check the file's delimiter, quotes and any line in the error. Correct it or have it resent.
 division-by-zero:
   cause: division-by-zero
   category: data
@@ -328,18 +329,21 @@ profile:
   shared: run
   summary: the profile does not describe a usable target
   check: Check profiles.yml, --profile and --target with `dbt debug`.
+  suffices: true
 setting:
   cause: bad-configuration
   category: configuration
   shared: message
   summary: a setting or an argument is not valid
-  check: Correct the setting that the error names.
+  check: Correct the setting or argument that the error names.
+  suffices: true
 no-results:
   cause: no-results
   category: configuration
   shared: run
   summary: there are no results of a build to explain
   check: Run `dbt-rca build`, or point --target-path at the results of a build.
+  suffices: true
 
 missing-column:
   cause: sql-error

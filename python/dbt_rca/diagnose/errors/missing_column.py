@@ -9,12 +9,18 @@ from dbt_rca.diagnose.errors.blame import Blame, blame, is_latest, is_new, ran_b
 from dbt_rca.diagnose.errors.classify import verdict_of
 from dbt_rca.diagnose.errors.failure import Failure
 from dbt_rca.diagnose.errors.places import mentions, place_of_error, place_of_word
-from dbt_rca.diagnose.errors.precedent import nearest_column, seems_supplier, trace_of_column
+from dbt_rca.diagnose.errors.precedent import (
+    nearest_column,
+    seems_supplier,
+    trace_of_column,
+    unused_columns,
+)
 from dbt_rca.diagnose.errors.supply import End, Supply
 from dbt_rca.domain.causes import Category, Cause, Confidence
 from dbt_rca.domain.changes import Change, ChangeKind
 from dbt_rca.domain.incident import Evidence, Incident, Origin, incident_id
 from dbt_rca.domain.project import Node
+from dbt_rca.domain.wording import listed
 
 
 def explain_missing_column(failure: Failure) -> Incident | None:
@@ -118,9 +124,11 @@ def _lost(
         commit=found.commit,
     )
     renamed = f"; the nearest name is {near}" if near else ""
-    remedy = (
-        f"read {near} in {readers}, if that is its new name" if near else f"drop it in {readers}"
-    )
+    remedy = f"drop it in {readers}"
+    if near:
+        remedy = f"read {near} in {readers}, if that is its new name"
+    elif unused := [failure.spelled(each, end.node) for each in unused_columns(failure, end)]:
+        remedy += f". If it was renamed: {failure.node.label} does not read {listed(unused)}"
     return failure.upstream_incident(
         supplier,
         f"{readers} expects {name} from {supplier.label}, which does not have it",

@@ -18,14 +18,21 @@ _ALIKE = 0.7
 
 def nearest_column(failure: Failure, end: End, *, unused: bool = False) -> str | None:
     """With `unused`, among those that the failed SQL does not read, as a new name would be."""
-    names = end.columns or tuple(map(str.lower, failure.message.suggested))
-    if unused:
-        names = tuple(name for name in names if not mentions(failure.node.raw_code, name))
+    names = unused_columns(failure, end) if unused else _columns(failure, end)
     words = set(end.column.split("_"))
     longer = [name for name in names if words <= set(name.split("_"))]
     alike = [name for name in names if SequenceMatcher(None, end.column, name).ratio() > _ALIKE]
     near = nearest(end.column, longer or alike) or next(iter(longer), None)
     return near and failure.spelled(near, end.node)
+
+
+def unused_columns(failure: Failure, end: End) -> tuple[str, ...]:
+    code = failure.node.raw_code
+    return tuple(name for name in _columns(failure, end) if not mentions(code, name))
+
+
+def _columns(failure: Failure, end: End) -> tuple[str, ...]:
+    return end.columns or tuple(map(str.lower, failure.message.suggested))
 
 
 def documented(node: Node, name: str) -> Column | None:
