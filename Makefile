@@ -12,6 +12,7 @@ export DBT_SEND_ANONYMOUS_USAGE_STATS := false
 
 demo: .venv/.duckdb ## Build a small project, break it, and explain the failure
 	$(BIN)/dbt-rca demo
+	@echo; echo "To try these commands from this clone, first run: . $(BIN)/activate"
 
 test: .venv/.duckdb,dev ## Every test that needs no server
 	$(PYTEST) -m "not services" $(ARGS)
