@@ -1,6 +1,7 @@
 """trace, why-missing and impact, through the command line, on a project that dbt built."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -113,6 +114,18 @@ def test_a_column_reaches_only_what_uses_it(shop):
     by_filter = ask(shop, "impact", "source:raw.orders", "--column", "status")
     assert by_filter["nodes"] == [f"model.shop.{name}" for name in ("latest", "sales", "totals")]
     assert [exposure["owner"] for exposure in by_filter["exposures"]] == ["Finance"]
+
+
+def test_a_column_is_followed_without_dbt_unless_the_artifacts_leave_a_doubt(shop):
+    question = ("impact", "source:raw.orders", "--format", "json", "--column")
+    done = replace(shop, cold=True).rca(
+        *question, "placed_at", env={"PYTHONPROFILEIMPORTTIME": "1"}
+    )
+    assert len(json.loads(done.stdout)["nodes"]) == 4
+    imported = {line.split()[-1] for line in done.stderr.splitlines() if line}
+    assert imported & {"sqlglot", "dbt"} == {"sqlglot"}
+    # No SQL names it, so only the warehouse knows that it is there.
+    assert json.loads(warm.rca(shop, *question, "file_name", exits=0).stdout)["nodes"] == []
 
 
 @pytest.mark.parametrize(

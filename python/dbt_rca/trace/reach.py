@@ -14,7 +14,7 @@ from dbt_rca.sql.relations import Relation, Select, SetOperation, Stored
 from dbt_rca.trace.tracer import Tracer
 
 # Stands among the columns for the set of rows itself, and so for every column too.
-_ROWS = ""
+ROWS = ""
 
 
 def reached_by(tracer: Tracer, start: Node, column: str) -> tuple[list[str], list[str]]:
@@ -37,14 +37,14 @@ def reached_by(tracer: Tracer, start: Node, column: str) -> tuple[list[str], lis
             continue
         try:
             tracer.reader.renew()
-            hit[node_id] = _columns_hit(tracer.graph, node, tracer.models.defined_by(node), hit)
+            hit[node_id] = columns_hit(tracer.graph, node, tracer.models.defined_by(node), hit)
         except Untraceable as error:
-            hit[node_id] = {_ROWS}
+            hit[node_id] = {ROWS}
             notes.append(f"{error}. It is taken to use the column.")
     return [node_id for node_id in below if hit.get(node_id)], notes
 
 
-def _columns_hit(
+def columns_hit(
     graph: Graph, node: Node, root: Relation, earlier: Mapping[str, set[str]]
 ) -> set[str]:
     def is_earlier(step: Relation) -> bool:
@@ -54,10 +54,10 @@ def _columns_hit(
     for step in in_order([root], lambda relation: () if is_earlier(relation) else relation.reads):
         if is_earlier(step):
             hit[step] = earlier.get(step.node or "", set())
-        elif any(_ROWS in hit[read] for read in step.reads) or any(
+        elif any(ROWS in hit[read] for read in step.reads) or any(
             n in hit[r] for r, n in _deciding(graph, step)
         ):
-            hit[step] = {_ROWS}
+            hit[step] = {ROWS}
         else:
             sources = {
                 name: made_from(graph, (step, name), lambda _: None) for name in step.columns
@@ -66,7 +66,7 @@ def _columns_hit(
                 name for name in step.columns if any(n in hit[r] for r, n in sources[name])
             }
     merged_on = {name.lower() for name in node.unique_key}
-    return {_ROWS} if any(name.lower() in merged_on for name in hit[root]) else hit[root]
+    return {ROWS} if any(name.lower() in merged_on for name in hit[root]) else hit[root]
 
 
 def _deciding(graph: Graph, step: Relation) -> list[Place]:

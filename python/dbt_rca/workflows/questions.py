@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from dbt_rca.dbt_io.catalog import catalogued_columns
 from dbt_rca.dbt_io.compiler import DbtCompiler
 from dbt_rca.domain.answers import Downstream, Trace, WhyMissing
 from dbt_rca.domain.errors import RcaError
@@ -58,11 +59,37 @@ def _within_dbt(
 ) -> Downstream:
     if column is None:
         return downstream(project, node)
+    reached, notes = _from_artifacts(workspace, project, node, column) or _from_warehouse(
+        workspace, project, node, column
+    )
+    return replace(downstream(project, node, reached), column=column, notes=tuple(notes))
+
+
+def _from_artifacts(
+    workspace: Workspace, project: Project, node: Node, column: str
+) -> tuple[list[str], list[str]] | None:
+    from dbt_rca.trace.offline.doubts import Unsettled
+    from dbt_rca.trace.offline.reach import reached_offline
+    from dbt_rca.warehouse.profile import dialect_of
+
+    try:
+        catalog = catalogued_columns(workspace.location.target_path)
+    except RcaError as error:
+        workspace.terminal.warn(f"The catalog is not used. {error}")
+        catalog = {}
+    try:
+        return reached_offline(project, dialect_of(project.adapter or ""), catalog, node, column)
+    except Unsettled:
+        return None
+
+
+def _from_warehouse(
+    workspace: Workspace, project: Project, node: Node, column: str
+) -> tuple[list[str], list[str]]:
     from dbt_rca.trace.reach import reached_by
 
     with _tracing(workspace, project, node) as tracer:
-        reached, notes = reached_by(tracer, tracer.project.find(node.id), column)
-    return replace(downstream(project, node, reached), column=column, notes=tuple(notes))
+        return reached_by(tracer, tracer.project.find(node.id), column)
 
 
 @contextmanager

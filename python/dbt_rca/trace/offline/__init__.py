@@ -1,0 +1,1 @@
+"""What a column reaches, from dbt's files alone. It gives up wherever they leave a doubt."""
