@@ -97,7 +97,7 @@ class Debts(Struct, frozen=True, dict=True):
             found[node] = "was edited since the failure"
         for incident in self.incidents:
             if incident.origin.node and self._names_its_origin(incident):
-                found[incident.origin.node] = "is where the fault began"
+                found[incident.origin.node] = "the fault began here"
         nodes = self.project.nodes
         return {
             node: why

@@ -17,6 +17,7 @@ from dbt_rca.recovery.fingerprints import fingerprints
 from dbt_rca.recovery.launch import launch_of
 
 _MOST_INCIDENTS = 200
+_USAGE = "Usage: dbt "
 
 
 def nothing_owed(target: str | None) -> Aftermath:
@@ -54,6 +55,8 @@ def after_run(
     diagnosed_late: bool = False,
 ) -> Aftermath:
     run, project = invocation.run, invocation.project
+    if _USAGE in (run.error or ""):  # A resume with the same arguments would be refused too.
+        return replace(earlier, as_of=datetime.now(UTC))
     later = _with_results(_with_suspects(earlier, project, run), run.results, incidents)
     killed = any(incident.cause is Cause.INTERRUPTED for incident in incidents)
     unfinished = killed or run.status is Status.DID_NOT_RUN

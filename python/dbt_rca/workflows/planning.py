@@ -84,7 +84,7 @@ def plan_for(job: Job, start: str | None = None, *, allow_loss: bool = False) ->
     if allow_loss:
         aftermath = replace(aftermath, owed=aftermath.owed | aftermath.spared)
     if aftermath.launch is None:
-        why = "The latest run passed, and no earlier failure has left anything behind."
+        why = "No failed run has left anything behind."
         return Planned(replace(empty, why=why), aftermath)
     work, warnings = _survey(job, aftermath, aftermath.launch)
     first = work.debts.project.find(start).id if start else None

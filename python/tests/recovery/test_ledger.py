@@ -33,6 +33,18 @@ def test_a_green_run_owes_nothing():
     assert after_run(nothing_owed("prod"), invocation(SHOP), ()).launch is None
 
 
+@pytest.mark.parametrize(
+    ("error", "is_owed"),
+    [("Usage: dbt build [OPTIONS]\nError: No such option '--selct'.", False), ("No route", True)],
+)
+def test_a_command_line_that_dbt_refuses_is_not_resumed(error, is_owed):
+    run = Run(status=Status.DID_NOT_RUN, argv=("build", "--selct", "x"), error=error)
+    refused = msgspec.structs.replace(invocation(SHOP), run=run)
+
+    assert after_run(nothing_owed("prod"), refused, ()).has_failed is is_owed
+    assert after_run(FAILED, refused, ()).launch == FAILED.launch
+
+
 def test_a_later_green_run_outdates_the_failure_but_for_tables_that_keep_history():
     later = owed(after_run(FAILED, invocation(SHOP), ()))
 
