@@ -36,6 +36,11 @@ def unlock(workspace: Workspace, job: str | None, reason: str, *, force: bool = 
 def pause(workspace: Workspace, job: str | None, reason: str | None = None) -> Page:
     opened = _open(workspace, job)
     paused = opened.locks.pause(opened.name, SECRETS.scrub(reason))
+    known = sorted({name for name, _ in opened.aftermaths.all()})
+    if known and opened.name not in known:
+        workspace.terminal.warn(
+            f"Job {opened.name} has never run. This pause does not stop {listed(known)}."
+        )
     lock = opened.locks.find(opened.name)
     going_on = " The run under way goes on." if lock and lock.state is LockState.RUNNING else ""
     return _done(

@@ -10,6 +10,10 @@ import pytest
 
 import dbt_rca
 from dbt_rca.cli.group import cli
+from dbt_rca.domain.flags import Flags
+from dbt_rca.recovery.ledger import nothing_owed
+from dbt_rca.workflows.jobs import Job
+from dbt_rca.workflows.workspace import Workspace
 from support.artifacts import make_project, manifest, results, write_json
 from support.isolation import isolate
 
@@ -24,6 +28,15 @@ def folder(tmp_path, monkeypatch):
 def rca(*arguments, python=()):
     command = [sys.executable, *python, "-m", "dbt_rca", *arguments]
     return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def test_pausing_a_job_that_never_ran_warns_of_the_jobs_that_go_on(folder):
+    make_project(folder)
+    Job.open(Workspace.open(Flags()), "nightly").remember(nothing_owed("dev"))
+    assert "never run" not in rca("pause", "--job", "nightly").stderr
+    mistyped = rca("pause", "--job", "nighly")
+    assert "Job nighly has never run. This pause does not stop nightly." in mistyped.stderr
+    assert mistyped.returncode == 0
 
 
 def test_every_command_has_an_example():
