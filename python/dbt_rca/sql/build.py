@@ -7,6 +7,9 @@ from sqlglot import exp
 
 Expr = exp.Expr
 
+KEY_SEPARATOR = chr(31)
+NULL_KEY = "-"
+
 
 def identifier(name: str) -> exp.Identifier:
     return exp.to_identifier(name, quoted=True)
@@ -117,11 +120,24 @@ def row_key(values: Iterable[Expr]) -> Expr:
     parts: list[Expr] = []
     for value in values:
         marked = exp.DPipe(this=exp.Literal.string("="), expression=as_text(value))
-        parts.append(exp.Coalesce(this=marked, expressions=[exp.Literal.string("-")]))
-        parts.append(exp.Chr(expressions=[exp.Literal.number(31)]))
+        parts.append(exp.Coalesce(this=marked, expressions=[exp.Literal.string(NULL_KEY)]))
+        parts.append(exp.Chr(expressions=[exp.Literal.number(ord(KEY_SEPARATOR))]))
     if not parts:
         return exp.Literal.string("")
     return reduce(lambda left, right: exp.DPipe(this=left, expression=right), parts[:-1])
+
+
+def key_parts(key: Expr) -> list[Expr]:
+    """The values that a `row_key` is made of, in their place. None for any other expression."""
+    pieces = key.flatten() if isinstance(key, exp.DPipe) else [key]
+    marked = [piece.this for piece in pieces if isinstance(piece, exp.Coalesce)]
+    texts = [part.expression for part in marked if isinstance(part, exp.DPipe)]
+    values = [text.this for text in texts if isinstance(text, exp.Cast)]
+    return values if row_key(values) == key else []
+
+
+def one_of(value: Expr, choices: Iterable[Expr]) -> Expr:
+    return exp.In(this=_operand(value), expressions=list(choices))
 
 
 def among(values: Iterable[Expr], query: exp.Query) -> Expr:

@@ -1,15 +1,25 @@
 """Names the relations, and writes a query over them as one statement."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import cast
 
 from sqlglot import Dialect, exp
 from sqlglot.dialects import DuckDB, Postgres
 
-from dbt_rca.sql.build import Expr, among, column, identifier, row_key, select, table
+from dbt_rca.sql.build import Expr, all_of, among, column, identifier, row_key, select, table
+from dbt_rca.sql.key_lists import can_be_a_join, hashed, in_list, whole_number_in, within
 from dbt_rca.sql.relations import Opaque, Relation, Select, SetOperation, Stored
+from dbt_rca.sql.stored_types import PlainTypes
 
-Pinned = Mapping[Relation, Sequence[Sequence[str]]]
+
+@dataclass(frozen=True)
+class Pinned:
+    """What has been fetched of some keys."""
+
+    lists: dict[Relation, Sequence[Sequence[str]]] = field(default_factory=dict)
+    spans: dict[Relation, range] = field(default_factory=dict)
+    """Where whole numbers are too many to list. Those of one load tend to lie close together."""
 
 
 @dataclass(eq=False, kw_only=True)
@@ -22,6 +32,8 @@ class Graph:
         self.dialect = Dialect.get_or_raise(dialect)
         self._relations: dict[str, Relation] = {}
         self._taken: set[str] = set()
+        self._keys: dict[str, Relation] = {}
+        self._types = PlainTypes(self.get, self.dialect)
 
     def fold(self, name: str, *, quoted: bool = True) -> str:
         """A name as the engine compares it."""
@@ -68,19 +80,29 @@ class Graph:
 
     def keys(self, query: exp.Select) -> Relation:
         """Names the distinct rows of a query whose columns are all `row_key`s."""
-        return self.define("rca_keys", query.distinct(), Keys)
+        if (text := self.text_of(query)) not in self._keys:
+            self._keys[text] = self.define("rca_keys", query.distinct(), Keys)
+        return self._keys[text]
+
+    def number_behind(self, keys: Relation) -> Expr | None:
+        """The value that the keys are made of, if that is one whole number."""
+        outputs = keys.body.expressions if isinstance(keys.body, exp.Select) else []
+        return whole_number_in(outputs[0].unalias(), self._types.of) if len(outputs) == 1 else None
+
+    def text_of(self, query: exp.Query) -> str:
+        """Queries with the same text give the same rows, since a name is never given twice."""
+        return query.sql(self.dialect, comments=False)
 
     def sql(self, query: exp.Query, pinned: Pinned | None = None, *, pretty: bool = False) -> str:
         """The query, with all that it reads. Pinned keys are written out instead of computed."""
-        pinned = pinned or {}
+        pinned = pinned or Pinned()
         statement = query.copy()
-        statement.set(
-            "with_",
-            exp.With(expressions=ctes)
-            if (ctes := [self._cte(r, pinned) for r in self.needed_by(query, pinned)])
-            else None,
-        )
-        self._spell_out(statement, pinned)
+        ctes = {r: self._cte(r, pinned) for r in self.needed_by(query, pinned)}
+        for part in (statement, *ctes.values()):
+            self._tune_key_tests(part, pinned)
+        still_read = self.read_by(statement, *ctes.values())
+        kept = [cte for relation, cte in ctes.items() if relation in still_read]
+        statement.set("with_", exp.With(expressions=kept) if kept else None)
         for reference in list(statement.find_all(exp.Table)):
             if isinstance(stored := self.get(reference), Stored):
                 written = stored.body.copy()
@@ -92,23 +114,34 @@ class Graph:
         """The relations to define before the query, each after those that it reads."""
 
         def reads(relation: Relation) -> Iterable[Relation]:
-            return () if relation in pinned else self.read_by(_inlined(relation))
+            return () if relation in pinned.lists else self.read_by(_inlined(relation))
 
         return [r for r in in_order(self.read_by(query), reads) if not isinstance(r, Stored)]
 
-    def _spell_out(self, statement: Expr, pinned: Pinned) -> None:
+    def _tune_key_tests(self, part: Expr, pinned: Pinned) -> None:
         """An engine can push a list of literals into views and groupings, unlike a subquery."""
-        for test in list(statement.find_all(exp.In)) if pinned else ():
+        for test in reversed(list(part.find_all(exp.In))):
             query = test.args.get("query")
-            if query is None or query.this.args.get("where"):
+            keys = next(iter(self.read_by(query)), None) if query else None
+            if query is None or not isinstance(keys, Keys) or len(query.selects) > 1:
                 continue
-            keys = next(iter(self.read_by(query)), None)
-            if keys and pinned.get(keys) and len(keys.columns) == 1:
-                test.set("query", None)
-                test.set("expressions", [exp.Literal.string(key) for (key,) in pinned[keys]])
+            subject = test.this.unnest()
+            is_all_of_them = len(keys.columns) == 1 and not query.this.args.get("where")
+            if is_all_of_them and pinned.lists.get(keys):
+                texts = [key for (key,) in pinned.lists[keys]]
+                test.replace(in_list(subject, texts, self._types.of))
+                continue
+            if type(self.dialect) is Postgres and not can_be_a_join(test):
+                query.set("this", hashed(query.this))
+            if keys in pinned.spans and (number := whole_number_in(subject, self._types.of)):
+                test.replace(exp.Paren(this=all_of(within(number, pinned.spans[keys]), test)))
 
     def _cte(self, relation: Relation, pinned: Pinned) -> exp.CTE:
-        body = _written(relation, pinned[relation]) if relation in pinned else _inlined(relation)
+        body = _inlined(relation)
+        if relation in pinned.lists:
+            body = _written(relation, pinned.lists[relation])
+        elif relation in pinned.spans and (number := self.number_behind(relation)):
+            body = cast(exp.Select, body).where(within(number, pinned.spans[relation]))
         cte = exp.CTE(this=body.copy(), alias=exp.TableAlias(this=identifier(relation.name)))
         is_cheap = (
             isinstance(relation, Select)

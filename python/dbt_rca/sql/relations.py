@@ -19,7 +19,6 @@ from dbt_rca.sql.build import (
     identifier,
     named,
     own_nodes,
-    row_number,
     select,
     substitute,
 )
@@ -190,20 +189,18 @@ class Select(Relation):
         where: Expr | None = None,
         *,
         marked: Sequence[Input] = (),
-        numbered: bool = False,
         through: int | None = None,
     ) -> exp.Select:
         """Selects from the joined and filtered inputs, before any grouping.
 
         With `through`, only the inputs up to that position are joined, and nothing is filtered.
-        With `numbered`, the markers also tell an input's rows apart.
         """
         query = exp.Select(expressions=named(outputs))
         if start := self.body.args.get("from_"):
             query.set("from_", start.copy())
         joins = self.body.args.get("joins") or []
         query.set("joins", [join.copy() for join in joins[:through]])
-        mark(query, marked, row_number() if numbered else exp.Literal.number(1))
+        mark(query, marked, exp.Literal.number(1))
         return filtered(query, all_of(*(self.filters if through is None else ()), where))
 
     def with_outputs(self, extra: Mapping[str, Expr]) -> exp.Select:
@@ -213,14 +210,18 @@ class Select(Relation):
         return query
 
 
-def mark(query: exp.Select, inputs: Sequence[Input], value: Expr) -> None:
+def mark(
+    query: exp.Select, inputs: Sequence[Input], value: Expr, where: Expr | None = None
+) -> None:
     """Gives those inputs of the query their marker column."""
     wanted = {item.alias: item for item in inputs}
     for source in list(sources_of(query)):
         item = wanted.get(source.alias)
         if item and item.relation:
             outputs = {**item.relation.every_column(), item.marker.name: value}
-            source.replace(select(outputs, item.relation.name).subquery(identifier(item.alias)))
+            source.replace(
+                select(outputs, item.relation.name, where).subquery(identifier(item.alias))
+            )
 
 
 def sources_of(query: exp.Select) -> Iterator[Expr]:

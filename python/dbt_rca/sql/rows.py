@@ -16,6 +16,7 @@ from dbt_rca.sql.build import (
     numbered,
     own_columns,
     row_key,
+    row_number,
     select,
     substitute,
     unqualified,
@@ -71,6 +72,17 @@ class Joined:
 
     def select(self, outputs: Mapping[str, Expr]) -> exp.Select:
         return self.step.joined(outputs, self.condition, marked=self.marked)
+
+    def numbered(self, outputs: Mapping[str, Expr], inputs: Sequence[Input]) -> exp.Select:
+        """Selects with markers that tell the rows of each of those inputs apart."""
+        step, query = self.step, self.step.joined(outputs, self.condition)
+        matches_nearest = any(item.join and item.join.method for item in step.inputs)
+        for item in inputs:
+            # An engine moves no filter below a numbering, so it would number the whole table.
+            own = [p for p in conjuncts(self.condition) if _is_only_about(step, item, p)]
+            sooner = None if item.optional or matches_nearest else unqualified(all_of(*own))
+            mark(query, [item], row_number(), sooner)
+        return query
 
     def without(self, graph: Graph) -> Relation:
         """The select, leaving these rows out."""
@@ -134,6 +146,19 @@ def joined_behind(graph: Graph, rows: Rows, *, partitions: bool = False) -> Join
     extra = numbered(deciding, "rca_k")
     chosen = select({"k": row_key(map(column, extra))}, step.with_outputs(extra), rows.condition)
     return Joined(step, keyed(deciding, graph.keys(chosen)))
+
+
+def groups_kept(graph: Graph, relation: Relation) -> Joined | None:
+    """The rows of the groups that pass a `having`, if the relation only hands those groups on."""
+    rows = Rows(relation)
+    while isinstance(step := rows.relation, Select) and not (step.compares_rows or step.is_limited):
+        if step.group_keys is not None:
+            keeps_some = step.group_keys and step.picks_rows
+            return joined_behind(graph, rows) if keeps_some else None
+        if len(step.inputs) != 1 or step.reads != (step.inputs[0].relation,):
+            break
+        rows = joined_behind(graph, rows).rows_of(graph, step.inputs[0])
+    return None
 
 
 def shared_partition(step: Select) -> list[Expr] | None:

@@ -16,7 +16,7 @@ def variant(
     graph: Graph,
     root: Relation,
     changes: Mapping[Relation, Relation],
-    definition: Callable[[Stored], Relation | None],
+    definition: Callable[[Stored], Relation | None] = lambda _: None,
 ) -> Relation:
     """The root, recomputed with the changes in place. It is the root itself if none reaches it.
 

@@ -1,28 +1,28 @@
 """Asks the warehouse about relations, and keeps each answer with the SQL behind it."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
 
 from dbt_rca.dbt_io.lines import line_in_file
 from dbt_rca.domain.compiling import Compiler
 from dbt_rca.domain.incident import Evidence, Origin, Row
 from dbt_rca.domain.project import Node, Project
-from dbt_rca.domain.reading import Reader, Record
-from dbt_rca.sql.build import Expr, column, named, numbered, row_key, select, substitute
-from dbt_rca.sql.graph import Graph, Keys
+from dbt_rca.domain.reading import QueryFailed, Reader, Record
+from dbt_rca.sql.build import Expr, column, named, numbered, row_key, substitute
+from dbt_rca.sql.graph import Graph
 from dbt_rca.sql.relations import Relation, Stored
-from dbt_rca.sql.rows import Rows
+from dbt_rca.sql.rows import Rows, groups_kept
+from dbt_rca.sql.stored_types import stored_type
+from dbt_rca.sql.variants import variant
 from dbt_rca.sql.wording import line_of, shown
 from dbt_rca.trace.models import Models
+from dbt_rca.trace.pins import Pins
 from dbt_rca.trace.privacy import Privacy
 from dbt_rca.trace.values import as_value
-
-_PINNED_KEYS = 1000
 
 
 @dataclass(frozen=True)
@@ -51,14 +51,26 @@ class Tracer:
         self.models = Models(project, self.graph, reader, compiler)
         self.privacy = Privacy(project, self.graph, self.models)
         self._answers: dict[str, Sequence[Record]] = {}
-        self._pinned: dict[Relation, list[tuple[str, ...]]] = {}
-        self._too_many: set[Relation] = set()
-        self._uses: Counter[Relation] = Counter()
+        self._pins = Pins(self.graph, reader)
 
     def ask(self, query: exp.Query) -> Answer:
         """Runs a query over the graph's relations. The same one is never sent twice."""
-        self._pin_earlier_keys(query)
-        return Answer(self.graph, query, self._run(query))
+        if (text := self.graph.text_of(query)) not in self._answers:
+            sql = self.graph.sql(query, self._pins.exactly(query))
+            self._answers[text] = self.reader.query(sql)
+        return Answer(self.graph, query, self._answers[text])
+
+    def peek(self, relation: Relation, limit: int) -> Answer:
+        """Any few of its rows, as they are now.
+
+        A test that groups a whole table to keep a few groups does so once. Later it is run on
+        the keys of those groups, and in full only if that finds nothing.
+        """
+        query = Rows(relation).select().limit(limit)
+        with suppress(QueryFailed):
+            if records := self._from_groups_kept(relation, limit):
+                return Answer(self.graph, query, records)
+        return Answer(self.graph, query, self.reader.query(self.graph.sql(query)))
 
     def counts(self, **queries: exp.Select) -> Answer:
         """Several one-value queries, in one statement."""
@@ -128,42 +140,16 @@ class Tracer:
         return typed
 
     def type_of(self, stored: Stored, name: str) -> exp.DataType | None:
-        try:
-            return exp.DataType.build(stored.types[name], dialect=self.graph.dialect)
-        except (KeyError, SqlglotError):
-            return None
+        return stored_type(stored, name, self.graph.dialect)
 
-    def _run(self, query: exp.Query) -> Sequence[Record]:
-        sql = self.graph.sql(query, self._pinned)
-        if sql not in self._answers:
-            self._answers[sql] = self.reader.query(sql)
-        return self._answers[sql]
-
-    def _pin_earlier_keys(self, query: exp.Query) -> None:
-        """Each step's keys are computed from the last step's, so a long walk would redo it all.
-
-        Keys that are needed again, or rest on others, are fetched once if they are few.
-        """
-        for keys in self._unpinned_keys(query):
-            earlier = set(self._unpinned_keys(keys.body))
-            self._uses[keys] += 1
-            if keys in self._too_many or earlier & self._too_many:
-                self._too_many.add(keys)
-            elif self._uses[keys] > 1 or earlier:
-                self._pin(keys)
-
-    def _unpinned_keys(self, query: Expr) -> list[Relation]:
-        needed = self.graph.needed_by(query, self._pinned)
-        return [keys for keys in needed if isinstance(keys, Keys) and keys not in self._pinned]
-
-    def _pin(self, keys: Relation) -> None:
-        few = select(keys.every_column(), keys.name).limit(_PINNED_KEYS + 1)
-        lists = {name: exp.ArrayAgg(this=column(name)) for name in keys.columns}
-        fetched = [values or [] for values in self._run(select(lists, few))[0].values()]
-        if all(isinstance(values, list) and len(values) <= _PINNED_KEYS for values in fetched):
-            self._pinned[keys] = sorted(zip(*fetched, strict=True))
-        else:
-            self._too_many.add(keys)
+    def _from_groups_kept(self, relation: Relation, limit: int) -> Sequence[Record]:
+        graph = self.graph
+        if (kept := groups_kept(graph, relation)) is None:
+            return ()
+        on_keys = kept.step.body.where(kept.condition)
+        quick = variant(graph, relation, {kept.step: graph.rewrite(kept.step, on_keys)})
+        query = Rows(quick).select().limit(limit)
+        return self.reader.query(graph.sql(query, self._pins.partly(on_keys)))
 
 
 def groups_of(rows: Rows, key: Sequence[Expr], measures: Mapping[str, Expr]) -> exp.Select:

@@ -1,6 +1,6 @@
 import pytest
 
-from support.diagnosing import errored, incidents, only, refs, shop, verdict
+from support.diagnosing import BY_FILE, errored, incidents, only, refs, shop, verdict
 
 RESENT = """insert into {orders} select id, customer_id, status, cents + (id = 31)::int, typed,
     'fix.csv', timestamp '2026-06-05' from {orders} where id in (30, 31, 32)"""
@@ -152,3 +152,31 @@ def test_keys_that_differ_only_in_case_are_a_fault_of_the_source_and_no_collisio
         key="k",
     )
     assert verdict(only(w)) == ("duplicate-in-source", "raw.customers", "proven")
+
+
+@pytest.mark.parametrize(("every", "resent"), [(100, 30), (2, 1500)])
+def test_every_statement_after_the_first_is_narrowed_to_the_failing_keys(every, resent):
+    w = shop()
+    w.source(
+        "events",
+        "select i as id, 'a.csv' as file, now() as loaded_at from range(3000) t(i)",
+        **BY_FILE,
+    )
+    w.execute(
+        f"insert into {{events}} select id, 'b.csv', now() from {{events}} where id % {every} = 0"
+    )
+    w.model("mart", "select e.id, c.email from {events} e left join {customers} c using (id)")
+    w.test("unique", "mart", "id")
+    found = only(w)
+    assert verdict(found) == ("redelivered-batch", "raw.events", "proven")
+    assert refs(found) == {("a.csv",): resent, ("b.csv",): resent}
+    narrowed = (" IN (0, ", " BETWEEN 0 AND 2998", '"id" IN (')
+    assert sum(not any(part in sql for part in narrowed) for sql in w.statements) == 1
+
+
+def test_keys_that_only_a_stale_table_repeats_are_not_blamed_on_their_file():
+    w = built("select order_id from {staged}", RESENT)
+    w.execute("insert into {mart} values (5)")
+    found = only(w)
+    assert refs(found) == {("fix.csv",): 3, ("day3.csv",): 3}
+    assert "holds id 30, 31 and 32 twice" in found.because[0]

@@ -19,6 +19,8 @@ from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.refs import unique_columns
 from dbt_rca.trace.tracer import Tracer
 
+_ROWS_SHOWN = 10
+
 
 def symptom_of(tracer: Tracer, test: Node, result: NodeResult) -> Symptom:
     if test.check and test.check.package == "dbt_rca" and test.check.name == "duplicates":
@@ -45,7 +47,8 @@ def findings_for(symptom: Symptom, result: NodeResult) -> list[Finding]:
         is_current = stored and tracer.count(Rows(failing)) == result.failures
         failures = stored if stored and is_current else Rows(failing)
         return monitor_findings(symptom, tested_rows(tracer, symptom.node), failures)
-    answer, now = tracer.sample(Rows(failing))
+    answer = tracer.peek(failing, _ROWS_SHOWN)
+    now = tracer.privacy.masked(failing, answer.records)
     shown = _stored_evidence(tracer, symptom.node, stored, failing) if stored else None
     trail = Trail().showing(
         shown or answer.evidence(f"Rows that {symptom.node.name} fails on", now)

@@ -108,7 +108,8 @@ class Duplicates(Defect):
             return self._unless_doubted([lead])
         doubt, is_lookup = self._deciding(lead.doubt), self.is_lookup or lead.is_lookup
         inner = replace(self, rows=lead.rows, key=lead.key, trail=lead.trail)
-        inner = replace(inner, doubt=doubt, is_lookup=is_lookup)._narrowed()
+        inner = replace(inner, doubt=doubt, is_lookup=is_lookup)
+        inner = inner if lead.is_whole else inner._narrowed()
         return inner._or_doubt(inner.follow())
 
     def _deciding(self, inner: Doubt | None) -> Doubt | None:

@@ -23,6 +23,8 @@ class Lead:
     trail: Trail
     doubt: Doubt | None = None
     is_lookup: bool = False
+    is_whole: bool = False
+    """It repeats every one of the keys, since nothing else repeats any."""
 
 
 def multiplying_inputs(
@@ -36,7 +38,7 @@ def multiplying_inputs(
         markers = [earlier.marker for earlier in order[:n]]
         measures[f"with_{item.alias}"] = count_distinct(row_key([*key, *markers]))
     measures["all_rows"] = count()
-    answer = tracer.ask(step.joined(measures, joined.condition, marked=order, numbered=True))
+    answer = tracer.ask(joined.numbered(measures, order))
     sizes = list(answer.records[0].values())
     claim = f"The repeated keys in {step.label}, and rows after each join"
     trail = trail.showing(answer.evidence(claim))
@@ -49,7 +51,8 @@ def multiplying_inputs(
         rows = joined.rows_of(tracer.graph, item)
         own = [part for part in key if step.inputs_in(part) == [item]]
         if item is order[0] and len(own) == len(key):
-            leads.append(Lead(rows, tuple(map(unqualified, own)), trail))
+            is_whole = sizes[-1] == sizes[1]
+            leads.append(Lead(rows, tuple(map(unqualified, own)), trail, is_whole=is_whole))
         else:
             earlier = order[: order.index(item)] or order[1:]
             local = list(dict.fromkeys([*own, *join_key(step, item, earlier)]))

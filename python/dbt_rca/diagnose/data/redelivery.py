@@ -34,6 +34,7 @@ class _Copies:
     most: int
     conflicting: int
     across_batches: int
+    single_keys: int
     differing: Sequence[str]
     evidence: Evidence
 
@@ -50,8 +51,8 @@ def arrived_twice(
     tracer: Tracer, rows: Rows, key: Sequence[Expr], trail: Trail, is_lookup: bool
 ) -> Finding:
     table, names = rows.relation, column_names(*key)
-    rows = repeated(tracer.graph, rows, key)
     copies, loading = _compare(tracer, rows, key), loading_of(tracer, table)
+    rows = repeated(tracer.graph, rows, key) if copies.single_keys else rows
     refs = refs_of(tracer, rows, names)[0]
     batches = list(dict.fromkeys(batch_named(ref, loading) for ref in refs if loading.batch))
     spelled = [table.spell(name) for name in names]
@@ -98,19 +99,20 @@ def _compare(tracer: Tracer, rows: Rows, key: Sequence[Expr]) -> _Copies:
         **{alias: count_distinct(row_key([column(name)])) for alias, name in compared.items()},
     }
     totals = {
-        "keys": count(),
+        "keys": count_if(column("copies") > 1),
         "most_copies": greatest(column("copies")),
         "conflicting": count_if(column("versions") > 1),
         "across_batches": count_if(column("batches") > 1),
     }
     by_column = {alias: count_if(column(alias) > 1) for alias in compared}
-    answer = tracer.ask(select(totals | by_column, groups_of(rows, key, each_key)))
+    single = {"single_keys": count_if(column("copies").eq(1))}
+    answer = tracer.ask(select(totals | by_column | single, groups_of(rows, key, each_key)))
     differing = {table.spell(name): answer[at] for at, name in compared.items() if answer[at]}
     shown = {name: answer[name] for name in totals}
     shown |= {f"differ in {name}": keys for name, keys in differing.items()}
     evidence = answer.evidence(f"How the copies in {table.label} differ", [shown])
-    keys, most, conflicting, across_batches = (answer[name] for name in totals)
-    return _Copies(keys, most, conflicting, across_batches, list(differing), evidence)
+    keys, most, conflicting, across_batches, singles = (answer[name] for name in totals | single)
+    return _Copies(keys, most, conflicting, across_batches, singles, list(differing), evidence)
 
 
 def _unique_test(node: str | None, key: Sequence[str]) -> Prevention | None:

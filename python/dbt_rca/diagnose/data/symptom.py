@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from sqlglot import exp
-
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.domain.causes import Confidence
 from dbt_rca.domain.errors import RcaError
@@ -39,8 +37,7 @@ class Symptom:
         """Whether the test now passes as it is, so that every cure would seem to work."""
         with suppress(ReadError, Untraceable):
             if self.failing is not None:
-                one_row = select({"still_failing": exp.true()}, self.failing.name).limit(1)
-                return not self.tracer.ask(one_row).records
+                return not self.tracer.peek(self.failing, 1).records
         return False
 
     def replay(self, cure: Cure) -> Answer | None:
@@ -100,5 +97,5 @@ class Symptom:
         for found in findings:
             for relation, mended in found.cure.items():
                 earlier = {relation: cure[relation]} if relation in cure else {}
-                cure[relation] = variant(self.tracer.graph, mended, earlier, lambda _: None)
+                cure[relation] = variant(self.tracer.graph, mended, earlier)
         return cure
