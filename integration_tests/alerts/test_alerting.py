@@ -7,8 +7,8 @@ import pytest
 from dbt_rca.domain.project import Node, Project
 from dbt_rca.workflows.history import history
 from support.channels import TOKEN, Slack, Webhook
-from support.engines import Database, server_url
-from support.pipeline import ORDERS, incident, pipeline  # noqa: F401
+from support.engines import empty_postgres_url
+from support.pipeline import ORDERS, incident
 
 pytestmark = pytest.mark.services
 
@@ -32,11 +32,9 @@ FILES = {
 
 
 @pytest.fixture
-def state_url(tmp_path):
-    database = Database("postgres", tmp_path)
-    database.execute("create schema {schema}")
-    yield f"{server_url('postgres')}?options=-csearch_path%3D{database.schema}"
-    database.drop()
+def state_url():
+    with empty_postgres_url() as url:
+        yield url
 
 
 def test_failing_failing_mended_gives_two_messages(new_project, state_url):
@@ -70,7 +68,7 @@ def test_failing_failing_mended_gives_two_messages(new_project, state_url):
     assert (past["nodes"][0]["runs"], past["nodes"][0]["failures"]) == (3, 2)
 
 
-def test_every_part_of_history_works_on_postgres(pipeline, state_url):  # noqa: F811
+def test_every_part_of_history_works_on_postgres(pipeline, state_url):
     pipeline.setenv("DBT_RCA_STATE_URL", state_url)
     pipeline.configure("{history: {retention: 7 days}, jobs: {default: {every: 30 days}}}")
     nodes = [

@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -89,3 +89,14 @@ class Database:
                 " where schema_name like '{schema}%'"
             )
             self.execute(*(f'drop schema "{row["schema_name"]}" cascade' for row in mine))
+
+
+@contextmanager
+def empty_postgres_url():
+    """For a state store, in a schema that is dropped afterwards."""
+    database = Database("postgres", Path())
+    database.execute("create schema {schema}")
+    try:
+        yield f"{server_url('postgres')}?options=-csearch_path%3D{database.schema}"
+    finally:
+        database.drop()

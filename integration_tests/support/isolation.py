@@ -1,4 +1,4 @@
-"""Keeps the developer's own dbt settings out of a test that runs in this process."""
+"""Keeps the developer's or the CI's own settings out of a test that runs in this process."""
 
 import os
 
@@ -7,7 +7,7 @@ from dbt_rca.config.secrets import SECRETS
 
 def isolate(monkeypatch, folder):
     for name in list(os.environ):
-        if name.startswith(("DBT_", "GITHUB_")) or name == "CI":
+        if name.startswith(("DBT_", "GITHUB_", "CI")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.chdir(folder)
     for name, value in vars(type(SECRETS)()).items():

@@ -1,11 +1,9 @@
 """Feeds made-up runs to the real history and alerting, without dbt."""
 
-import os
 from datetime import UTC, datetime, timedelta
 from textwrap import dedent
 from uuid import uuid4
 
-import pytest
 import sqlalchemy as sa
 from msgspec.structs import replace
 
@@ -20,6 +18,7 @@ from dbt_rca.notify import retrying
 from dbt_rca.workflows.recording import record_run
 from dbt_rca.workflows.state import store_of
 from dbt_rca.workflows.workspace import Workspace
+from support.isolation import isolate
 
 ORDERS = "model.shop.orders"
 UNIQUE = "test.shop.unique_orders_id.1a"
@@ -59,7 +58,8 @@ class Pipeline:
     """A project whose runs end an hour apart, unless `at` says when."""
 
     def __init__(self, root, monkeypatch):
-        self.root = root
+        self.root = isolate(monkeypatch, root)
+        monkeypatch.setattr(retrying, "_PAUSES", (0, 0))
         self.setenv = monkeypatch.setenv
         self.clock = datetime.now(UTC) - timedelta(days=20)
         self.project = Project()
@@ -130,16 +130,6 @@ class Pipeline:
     def query(self, sql):
         with store_of(self.workspace()).read() as connection:
             return [tuple(row) for row in connection.execute(sa.text(sql))]
-
-
-@pytest.fixture
-def pipeline(tmp_path, monkeypatch):
-    # The developer's or the CI's own settings must not send anything from a test.
-    for name in list(os.environ):
-        if name.startswith(("DBT_", "GITHUB_", "CI")) or name.lower().endswith("_proxy"):
-            monkeypatch.delenv(name)
-    monkeypatch.setattr(retrying, "_PAUSES", (0, 0))
-    return Pipeline(tmp_path, monkeypatch)
 
 
 def _status(statuses):

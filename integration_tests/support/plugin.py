@@ -3,6 +3,7 @@
 import pytest
 
 from support.engines import ENGINES
+from support.pipeline import Pipeline
 from support.projects import SHARED_DATA, DbtProject
 
 
@@ -47,6 +48,11 @@ def new_project(tmp_path_factory):
     yield create
     for project in made:
         project.db.drop()
+
+
+@pytest.fixture
+def pipeline(tmp_path, monkeypatch):
+    return Pipeline(tmp_path, monkeypatch)
 
 
 @pytest.fixture(scope="session")

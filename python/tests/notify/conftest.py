@@ -1,12 +1,11 @@
 import pytest
 
 from support.channels import Slack, Teams, Webhook, smtp_server
-from support.pipeline import pipeline  # noqa: F401
 
 
 def _served(service, variable):
     @pytest.fixture
-    def fixture(pipeline):  # noqa: F811
+    def fixture(pipeline):
         with service() as server:
             pipeline.setenv(variable, server.url)
             yield server
@@ -20,7 +19,7 @@ webhook = _served(Webhook, "DBT_RCA_WEBHOOK")
 
 
 @pytest.fixture
-def mail(pipeline):  # noqa: F811
+def mail(pipeline):
     with smtp_server(data_size_limit=1_000_000) as mailbox:
         pipeline.setenv("DBT_RCA_SMTP_URL", f"smtp://{mailbox.address}")
         pipeline.setenv("DBT_RCA_EMAIL_TO", "data@example.com, oncall@example.com")

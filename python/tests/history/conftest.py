@@ -1,1 +1,0 @@
-from support.pipeline import pipeline  # noqa: F401
