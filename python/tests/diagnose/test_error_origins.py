@@ -261,3 +261,13 @@ def test_a_proven_fault_is_not_followed_by_a_general_check(shop):
     incident = explain(shop, "report", before)
     assert incident.confidence == "proven"
     assert incident.next_step.endswith("the place that the error names.")
+
+
+def test_a_csv_error_says_what_is_wrong_with_the_line(shop, tmp_path):
+    file = tmp_path / "costs.csv"
+    file.write_text('id,cost\n1,5.00\n2,"12,50"\n')
+    shop.model("costs", "select 1 as cost")
+    edit(shop, "costs", f"select cost from read_csv('{file}', types=['int', 'double'])")
+    reported = explain(shop, "costs").because[0]
+    assert "Line: 3" in reported
+    assert 'column "cost"' in reported

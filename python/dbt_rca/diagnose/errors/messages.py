@@ -32,6 +32,8 @@ _WRAPPING = re.compile(
     r"|\", query_id=\w+\)$",
     re.MULTILINE,
 )
+# DuckDB says what is wrong with a line only after it has quoted it.
+_CSV_ERROR = re.compile(r"^(.*CSV Error on Line: \d+)\nOriginal Line:.*\n(.+)", re.MULTILINE)
 _SUGGESTIONS = re.compile(r"(?:Candidate bindings|meant to reference|Did you mean)(.*)")
 _SUGGESTED = re.compile(r"""(\w[^"'`.,]*)["'`]""")
 _PARTICULARS = re.compile(r"\b[0-9a-f-]{20,}\b|\b\d\w*")
@@ -56,6 +58,8 @@ class Message(Struct, frozen=True, kw_only=True):
         """The first line that says anything, or what a Python model raised."""
         if "Python model failed" in self.text and (raised := _RAISED.findall(self.text)):
             return str(raised[-1])
+        if csv := _CSV_ERROR.search(self.text):
+            return f"{csv[1]}. {csv[2]}"
         lines = _WRAPPING.sub("", self.text).strip().splitlines() or [""]
         is_cut = lines[0].endswith(":") and "@@" not in self.text  # That starts a diff.
         return " ".join(lines[:2]) if is_cut else lines[0].removesuffix(":")
