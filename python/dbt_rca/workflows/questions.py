@@ -68,9 +68,9 @@ def _within_dbt(
 def _from_artifacts(
     workspace: Workspace, project: Project, node: Node, column: str
 ) -> tuple[list[str], list[str]] | None:
+    from dbt_rca.domain.dialects import dialect_of
     from dbt_rca.trace.offline.doubts import Unsettled
     from dbt_rca.trace.offline.reach import reached_offline
-    from dbt_rca.warehouse.profile import dialect_of
 
     try:
         catalog = catalogued_columns(workspace.location.target_path)
@@ -78,7 +78,7 @@ def _from_artifacts(
         workspace.terminal.warn(f"The catalog is not used. {error}")
         catalog = {}
     try:
-        return reached_offline(project, dialect_of(project.adapter or ""), catalog, node, column)
+        return reached_offline(project, dialect_of(project.adapter), catalog, node, column)
     except Unsettled:
         return None
 
