@@ -352,7 +352,7 @@ def test_the_prevention_is_a_test_on_the_source(report):
     assert prevention["node"].endswith("nulled_in")
     assert (prevention["test"], prevention["arguments"]) == (
         "dbt_rca.null_rate",
-        {"columns": ["referrer"]},
+        REFERRER,
     )
 
 

@@ -6,8 +6,9 @@ from sqlglot import exp
 
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.phrases import from_batches
+from dbt_rca.diagnose.prevention import distribution_test
 from dbt_rca.domain.causes import Category, Cause
-from dbt_rca.domain.incident import Evidence, Prevention
+from dbt_rca.domain.incident import Evidence
 from dbt_rca.sql.build import Expr, column
 from dbt_rca.sql.relations import Relation, Stored
 from dbt_rca.sql.rows import Rows
@@ -43,12 +44,7 @@ class Distortion:
                 " then reload or convert those rows."
             ),
         )
-        if table.node is None:
-            return found
-        test = Prevention(
-            node=table.node, test="dbt_rca.distribution", arguments={"columns": [name]}
-        )
-        return replace(found, prevention=test)
+        return replace(found, prevention=distribution_test(tracer, table, name))
 
 
 def corrected(tracer: Tracer, rows: Rows, name: str, value: Expr) -> Relation:

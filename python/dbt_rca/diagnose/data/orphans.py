@@ -9,6 +9,7 @@ from sqlglot import exp
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.phrases import from_batches, some_values
 from dbt_rca.diagnose.data.spelling import misspelled_side
+from dbt_rca.diagnose.prevention import max_age_below
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.incident import Prevention
 from dbt_rca.domain.wording import counted, utc
@@ -115,12 +116,14 @@ def _late(lack: Lack, asking: Rows, found: Finding) -> Finding | None:
     if lack.loaded is None or asked_at is None or parent.node is None:
         return None
     last_loaded = as_utc(lack.facts["last_loaded"])
-    first_asked = as_utc(tracer.ask(asking.select({"t": least(asked_at)}))["t"])
+    asked = tracer.ask(asking.select({"t": least(asked_at), "last": greatest(asked_at)}))
+    first_asked, last_asked = as_utc(asked["t"]), as_utc(asked["last"])
     is_a_gap = lack.ends is not None and lack.ends[0] <= lack.ends[3]
     if last_loaded is None or first_asked is None or last_loaded >= first_asked or is_a_gap:
         return None
     why = f"{parent.label} was last loaded {utc(last_loaded)}, before the rows that refer to them"
-    arguments = {"timestamp_column": column_names(lack.loaded)[0], "max_age": "24 hours"}
+    max_age = max_age_below((last_asked or first_asked) - last_loaded)
+    arguments = {"timestamp_column": column_names(lack.loaded)[0], "max_age": max_age}
     return replace(
         found,
         cause=Cause.LATE_DATA,

@@ -5,8 +5,9 @@ from dataclasses import replace
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.watermark_faults import Skipped, watermark_fault
 from dbt_rca.diagnose.data.watermarks import watermark_of
+from dbt_rca.diagnose.prevention import watermark_test
 from dbt_rca.domain.causes import Category, Cause
-from dbt_rca.domain.incident import Origin, Prevention
+from dbt_rca.domain.incident import Origin
 from dbt_rca.domain.project import Node
 from dbt_rca.sql.build import column
 from dbt_rca.sql.conditions import spelled
@@ -60,21 +61,11 @@ def skipped_by_runs(
         return None
     source, name = place
     own = watermark.own_column(table, name)
-    arguments = {"upstream": _as_ref(tracer, source), "watermark_column": own or name}
     late = replace(
         late,
         origin=tracer.origin(watermark.step, watermark.predicate, name),
         rows=rows,
         columns=(name,),
-        prevention=Prevention(
-            node=node.id, test="dbt_rca.incremental_watermark", arguments=arguments
-        ),
+        prevention=watermark_test(tracer, node, source, (own or name, name)),
     )
     return watermark_fault(Skipped(tracer, table, watermark, rows, name, own, are_updates), late)
-
-
-def _as_ref(tracer: Tracer, stored: Stored) -> str:
-    node = tracer.node_of(stored)
-    if node and node.source_name:
-        return f"source('{node.source_name}', '{node.name}')"
-    return f"ref('{node.name if node else stored.label}')"

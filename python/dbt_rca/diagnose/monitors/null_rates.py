@@ -66,7 +66,7 @@ def _one_column(alarm: Alarm) -> list[Finding]:
         were_usual=were_usual,
     ).follow()
     if periods is None:
-        return findings
+        return list(map(_with_rate_test, findings))
     if len(findings) > 1 and were_usual:
         findings = _risen(alarm, tested, name, findings)
     band = 0, max(float(record["rca_upper"]) for record in alarm.records)

@@ -14,6 +14,7 @@ from dbt_rca.diagnose.monitors.comparisons import (
 )
 from dbt_rca.diagnose.monitors.counts import explain_freshness, explain_row_count
 from dbt_rca.diagnose.monitors.distributions import explain_distribution
+from dbt_rca.diagnose.monitors.moving_up import moved_up
 from dbt_rca.diagnose.monitors.null_rates import explain_null_rate
 from dbt_rca.diagnose.monitors.schemas import explain_schema
 from dbt_rca.diagnose.monitors.single_rows import (
@@ -65,7 +66,8 @@ def monitor_findings(symptom: Symptom, tested: Rows, failures: Rows) -> list[Fin
         trail = trail.saying(_as_clause(detail, len(answer.records) - 1))
     alarm = replace(alarm, trail=trail)
     try:
-        findings = _RULES[test.check.name](alarm)
+        found = _RULES[test.check.name](alarm)
+        findings = [replace(one, prevention=moved_up(alarm, one.prevention)) for one in found]
     except (Untraceable, ReadError) as error:
         return [alarm.stuck(why_not(error))]
     return findings or [alarm.stuck("those rows could not be found again in what the test reads")]

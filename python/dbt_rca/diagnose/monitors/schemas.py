@@ -58,6 +58,20 @@ def _first_star_source(tracer: Tracer, relation: Relation) -> Relation:
     return relation
 
 
+def _pin(node: str, changes: list[tuple[Place, Record]]) -> Prevention:
+    """The columns that changed, as they were. A new one shows only against all the others."""
+    relation = changes[0][0][0]
+    added = {place[1] for place, record in changes if record["rca_reason"] == "added"}
+    others = [name for name in relation.columns if added and name not in added]
+    columns = dict.fromkeys(map(relation.spell, others)) | {
+        relation.spell(place[1]): record["rca_expected_type"]
+        for place, record in changes
+        if place[1] not in added
+    }
+    arguments = {"columns": columns, "allow_added": not added}
+    return Prevention(node=node, test="dbt_rca.schema", arguments=arguments)
+
+
 def _finding(alarm: Alarm, changes: list[tuple[Place, Record]]) -> Finding:
     tracer, ((relation, name, value), _) = alarm.tracer, changes[0]
     node, label = tracer.node_of(relation), tracer.name_of(relation)
@@ -78,7 +92,7 @@ def _finding(alarm: Alarm, changes: list[tuple[Place, Record]]) -> Finding:
         trail=alarm.trail.saying(f"{label} {said}{passed_on}"),
         # Further up no pin says what the columns were, so a cast may have gone instead.
         confidence=Confidence.PROVEN if is_source and is_tested else Confidence.LIKELY,
-        prevention=Prevention(node=node.id, test="dbt_rca.schema") if node and is_source else None,
+        prevention=_pin(node.id, changes) if node and is_source else None,
         next_step=(
             f"Ask the owner of {label} if the change is meant. If so, adapt the models and the pin."
             if is_source
