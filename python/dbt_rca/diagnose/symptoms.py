@@ -32,7 +32,8 @@ def statement_of(project: Project, result: NodeResult) -> str:
     if result.node.startswith("source."):
         return f"{project.label(result.node)} {result.message or 'is not fresh'}".rstrip(".")
     test = project.nodes.get(result.node)
-    tested = listed(map(project.label, tested_nodes(project, result.node)), 3)
+    nodes = tested_nodes(project, result.node)
+    tested = listed(map(project.label, nodes), 3)
     number = result.failures or 0
     at_least = "at least " if test and number and test.config.get("limit") == number else ""
     if test and test.check and number and (said := _monitor_says(project, test, number, at_least)):
@@ -41,7 +42,8 @@ def statement_of(project: Project, result: NodeResult) -> str:
         return f"{tested or test.name} has {at_least}{wrong}"
     name = test.check.name if test and test.check and tested else label_of(result.node)
     rows = f" with {at_least}{counted(number, 'row')}" if number else ""
-    return f"{tested} fails {name}{rows}" if tested else f"{name} fails{rows}"
+    verb = "fail" if len(nodes) > 1 else "fails"
+    return f"{tested} {verb} {name}{rows}" if tested else f"{name} fails{rows}"
 
 
 def unexplained(project: Project, result: NodeResult, why: str = "") -> Incident:
@@ -105,7 +107,7 @@ def _monitor_says(project: Project, test: Node, number: int, at_least: str) -> s
     arguments = check.arguments
 
     def names(argument: str, otherwise: str = "") -> str:
-        return listed(as_names(arguments.get(argument) or check.column), 3) or otherwise
+        return listed(as_names(arguments.get(argument) or check.column), 3, "or") or otherwise
 
     def some(noun: str) -> str:
         return f"{at_least}{counted(number, noun)}"

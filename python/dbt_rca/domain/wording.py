@@ -16,12 +16,12 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def listed(names: Iterable[str], limit: int = 5) -> str:
+def listed(names: Iterable[str], limit: int = 5, last: str = "and") -> str:
     """`a, b and c`, or past the limit `a, b and 3 more`."""
     shown = list(names)
     if len(shown) > limit:
         shown[limit:] = [f"{len(shown) - limit:,} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def in_utc(moment: datetime) -> datetime:

@@ -25,15 +25,25 @@ _VOLATILE_NAMES = frozenset(
     {"now", "today", "getdate", "sysdate", "nextval", "get_current_timestamp"}
     | {f"{kind}_timestamp" for kind in ("clock", "statement", "transaction")}
 )
+_MEANS_NOW = "rca_means_now"
 
 
 def is_volatile(expression: Expr) -> bool:
     """It may give another value each time that it runs."""
-    return any(
-        isinstance(node, _VOLATILE)
-        or (isinstance(node, exp.Anonymous) and node.name.lower() in _VOLATILE_NAMES)
-        for node in expression.walk()
-    )
+    return any(_varies(node) and not node.meta.get(_MEANS_NOW) for node in expression.walk())
+
+
+def as_of_now(condition: Expr) -> Expr:
+    """In a question, the clock means this moment, and not that of some earlier build."""
+    result = condition.copy()
+    for node in filter(_varies, result.walk()):
+        node.meta[_MEANS_NOW] = not isinstance(node, exp.Rand | exp.Uuid)
+    return result
+
+
+def _varies(node: Expr) -> bool:
+    is_named = isinstance(node, exp.Anonymous) and node.name.lower() in _VOLATILE_NAMES
+    return is_named or isinstance(node, _VOLATILE)
 
 
 def places_in(graph: Graph, step: Select, *expressions: Expr) -> Iterator[Place]:

@@ -1,12 +1,13 @@
 """What a relation would hold if some of the relations behind it were different."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import cast
 
 from sqlglot import exp
 
 from dbt_rca.sql.build import Expr, column, fails, identifier, not_null, row_number, select
+from dbt_rca.sql.columns import Definition
 from dbt_rca.sql.graph import Graph, Keys, in_order
 from dbt_rca.sql.relations import Input, Relation, Select, SetOperation, Stored, sources_of
 from dbt_rca.sql.rows import Rows
@@ -16,12 +17,27 @@ def variant(
     graph: Graph,
     root: Relation,
     changes: Mapping[Relation, Relation],
-    definition: Callable[[Stored], Relation | None] = lambda _: None,
+    definition: Definition = lambda _: None,
 ) -> Relation:
     """The root, recomputed with the changes in place. It is the root itself if none reaches it.
 
     A table between a change and the root is replaced by its `definition`.
     """
+    changed: dict[Relation, Relation] = {}
+    for relation in reached(root, changes, definition):
+        if relation in changes:
+            changed[relation] = changed.get(changes[relation], changes[relation])
+        elif isinstance(relation, Stored) and (defined := definition(relation)):
+            changed[relation] = changed[defined]
+        else:
+            changed[relation] = _reading(graph, relation, changed)
+    return changed.get(root, root)
+
+
+def reached(
+    root: Relation, changes: Mapping[Relation, Relation], definition: Definition
+) -> list[Relation]:
+    """The changed relations and all between them and the root, each after what it reads."""
 
     def reads(relation: Relation) -> tuple[Relation, ...]:
         if relation in changes:
@@ -31,16 +47,11 @@ def variant(
         # Keys pick the rows at fault, so they go on reading the data as it is.
         return () if isinstance(relation, Keys) else relation.reads
 
-    changed: dict[Relation, Relation] = {}
+    found: dict[Relation, None] = {}
     for relation in in_order([root], reads):
-        if relation in changes:
-            changed[relation] = changed.get(changes[relation], changes[relation])
-        elif any(read in changed for read in reads(relation)):
-            stored = isinstance(relation, Stored)
-            changed[relation] = (
-                changed[reads(relation)[0]] if stored else _reading(graph, relation, changed)
-            )
-    return changed.get(root, root)
+        if relation in changes or any(read in found for read in reads(relation)):
+            found[relation] = None
+    return list(found)
 
 
 def without(graph: Graph, rows: Rows) -> Relation:

@@ -3,6 +3,7 @@
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.reading import BudgetSpent, QueryFailed, ReadError
+from dbt_rca.sql.columns import as_of_now
 from dbt_rca.sql.conditions import bind_columns, parse_condition
 from dbt_rca.sql.flatten import Untraceable
 from dbt_rca.sql.rows import Rows
@@ -10,7 +11,7 @@ from dbt_rca.trace.tracer import Tracer
 
 
 def chosen_rows(tracer: Tracer, node: Node, where: str) -> tuple[Rows, int]:
-    condition = parse_condition(where, tracer.graph)
+    condition = as_of_now(parse_condition(where, tracer.graph))
     tracer.models.expect([node.id])
     try:
         table = tracer.models.table(node)

@@ -103,7 +103,8 @@ def test_failures_with_one_cause_are_one_incident_and_are_traced_once():
     w.singular("counts", "select 1 from {mart} having count(*) <> 40")
     w.statements.clear()
     assert len(only(w).symptoms) == 12
-    assert len(w.statements) <= alone + 2 * 11
+    # The walk starts one view later. Each other failure takes a replay and its control.
+    assert len(w.statements) <= alone + 1 + 2 * 11
 
 
 @pytest.mark.parametrize(
@@ -155,7 +156,7 @@ def test_keys_that_differ_only_in_case_are_a_fault_of_the_source_and_no_collisio
 
 
 @pytest.mark.parametrize(("every", "resent"), [(100, 30), (2, 1500)])
-def test_every_statement_after_the_first_is_narrowed_to_the_failing_keys(every, resent):
+def test_the_walk_is_narrowed_to_the_failing_keys(every, resent):
     w = shop()
     w.source(
         "events",
@@ -171,7 +172,8 @@ def test_every_statement_after_the_first_is_narrowed_to_the_failing_keys(every, 
     assert verdict(found) == ("redelivered-batch", "raw.events", "proven")
     assert refs(found) == {("a.csv",): resent, ("b.csv",): resent}
     narrowed = (" IN (0, ", " BETWEEN 0 AND 2998", '"id" IN (')
-    assert sum(not any(part in sql for part in narrowed) for sql in w.statements) == 1
+    whole = [sql for sql in w.statements if not any(part in sql for part in narrowed)]
+    assert len(whole) == 2  # One finds the keys, and one is the control of the proof.
 
 
 def test_keys_that_only_a_stale_table_repeats_are_not_blamed_on_their_file():
@@ -180,3 +182,28 @@ def test_keys_that_only_a_stale_table_repeats_are_not_blamed_on_their_file():
     found = only(w)
     assert refs(found) == {("fix.csv",): 3, ("day3.csv",): 3}
     assert "holds id 30, 31 and 32 twice" in found.because[0]
+
+
+def test_a_tie_in_load_time_does_not_say_which_file_came_again():
+    same_time = RESENT.replace("timestamp '2026-06-05'", "loaded_at")
+    found = only(built(ENRICHED, same_time))
+    assert "in day3.csv and fix.csv" in found.because[-1]
+
+
+@pytest.mark.parametrize(("is_meant", "confidence"), [(False, "likely"), (True, "proven")])
+def test_of_two_joins_that_repeat_most_keys_the_later_is_proven_only_by_a_declared_grain(
+    is_meant, confidence
+):
+    w = shop("insert into {payments} select id + 100, order_id, paid from {payments}")
+    w.model(
+        "paid",
+        "select o.id as order_id, p.id as entry from {orders} o"
+        " join {payments} p on p.order_id = o.id",
+    )
+    w.model("mart", "select o.id, p.entry from {orders} o join {paid} p on p.order_id = o.id")
+    w.test("unique", "mart", "id")
+    if is_meant:
+        w.test("unique", "paid", "entry")
+    found = only(w)
+    assert verdict(found) == ("join-fan-out", "mart", confidence)
+    assert any("paid joins raw.payments" in factor for factor in found.contributing) != is_meant

@@ -260,3 +260,16 @@ def test_rows_that_an_incremental_model_skipped_are_not_put_down_to_another_faul
         ("test.shop.not_null_log_cents",): "source.shop.raw.orders",
         ("test.shop.complete",): "model.shop.log",
     }
+
+
+def test_a_column_that_is_bad_in_two_ways_tells_both():
+    w = shop(
+        "update {orders} set status = null where id = 1",
+        "update {orders} set status = 'paid ' where id in (2, 3)",
+    )
+    w.source("statuses", "select 'paid' as code, 'Paid' as label")
+    w.model("mart", "select s.label from {orders} o left join {statuses} s on s.code = o.status")
+    w.test("not_null", "mart", "label")
+    found = only(w)
+    assert verdict(found) == ("null-in-source", "raw.orders", "proven")
+    assert any("2 rows" in factor and "'paid '" in factor for factor in found.contributing)

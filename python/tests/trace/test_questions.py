@@ -54,6 +54,14 @@ def test_a_joined_row_comes_from_one_row_of_each_side(shop):
     assert {source.precision for source in sources.values()} == {"exact"}
 
 
+def test_the_clock_in_a_question_is_not_held_against_the_model(shop):
+    shop.model("plain", "select id, loaded_at from {orders}")
+    shop.model("recent", "select id from {orders} where loaded_at > now() - interval 99 year")
+    asked = traced(shop, "plain", "id = 1 and loaded_at > now() - interval 99 year")
+    assert (asked["orders"].row_count, asked["orders"].precision) == (1, "exact")
+    assert traced(shop, "recent", "id = 1")["orders"].precision == "unknown"
+
+
 def test_a_deduplicated_row_lists_its_winner_first_and_says_superset(shop):
     orders = traced(shop, "sales", "order_id = 3")["orders"]
     assert [row["file"] for row in orders.rows] == ["b.csv", "a.csv"]

@@ -84,6 +84,7 @@ class Cases:
         path = [PathStep(node=node, rows=n) for node, n in counts.items() if node]
         proofs = [item for sighting in case for item in sighting.evidence][:_OTHER_PROOFS_SHOWN]
         evidence = (*trail.evidence, *first.where.evidence, *proofs)
+        factors = [*trail.contributing, *_other_ways(case, found), *self._unguarded(found, case)]
         first_seen = min(filter(None, (ref.first_seen for ref in refs)), default=None)
         return Incident(
             id=fault,
@@ -104,7 +105,7 @@ class Cases:
                 structs.replace(e, sql=None) if trail.hides_sql else e for e in evidence
             ),
             ruled_out=_one_each(trail.ruled_out, found.cause),
-            contributing=tuple(dict.fromkeys([*trail.contributing, *self._unguarded(found, case)])),
+            contributing=tuple(dict.fromkeys(factors)),
             prevention=found.prevention,
             timeline=Timeline(began=found.began or first_seen),
             next_step=found.next_step,
@@ -131,9 +132,8 @@ def fault_id(found: Finding, symptom: str) -> str:
         return incident_id("check", symptom)
     if found.is_new_code:
         return incident_id("code", origin.file)
-    for family, causes in _FAMILIES.items():
-        if found.cause in causes:
-            return incident_id(family, origin.node)
+    if family := _family(found.cause):
+        return incident_id(family, origin.node)
     if found.category is Category.DATA and origin.sql is None:
         return incident_id("values", origin.node, origin.column)
     # Filters in one model may lose a row between them, as the branches of a union do.
@@ -141,9 +141,24 @@ def fault_id(found: Finding, symptom: str) -> str:
     return incident_id("sql", origin.node, found.cause if loses_rows else origin.sql)
 
 
+def _family(cause: Cause) -> str | None:
+    return next((family for family, causes in _FAMILIES.items() if cause in causes), None)
+
+
 def _surest(case: Case) -> tuple[Sighting, Finding]:
     traced = [(sighting, sighting.finding) for sighting in case if sighting.finding]
     return min(traced, key=lambda pair: list(Confidence).index(pair[1].confidence))
+
+
+def _other_ways(case: Case, told: Finding) -> list[str]:
+    """One column may be bad in several ways, and the whys tell only one."""
+    others = (sighting.finding for sighting in case if sighting.finding)
+    return [
+        f"{clause}."
+        for found in others
+        if found.cause is not told.cause and _family(found.cause) is None
+        for clause in found.trail.because[-1:]
+    ]
 
 
 def _joined(traced: Incident, other: Incident) -> Incident:

@@ -44,10 +44,9 @@ class CodeChanges:
             change = changes[0]
             cure = self._earlier(symptom, changes) if tried < _MOST_REPLAYS else {}
             # A table that any rebuild mends says nothing about its code.
-            is_telling = symptom.replay(cure) and not symptom.cured_by(
-                {step: step for step in cure}
-            )
-            answer = symptom.cured_by(cure) if is_telling else None
+            replayed = symptom.replay(cure)
+            is_telling = replayed and not symptom.passes(symptom.replay({s: s for s in cure}))
+            answer = replayed if is_telling and symptom.passes(replayed) else None
             if answer and not self._only_exposes(change, findings):
                 return [symptom.proven(replace(self._blamed(findings, change), cure=cure), answer)]
             if is_telling and not answer:

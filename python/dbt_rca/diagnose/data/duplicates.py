@@ -14,6 +14,7 @@ from dbt_rca.diagnose.data.grouping import wider_grain
 from dbt_rca.diagnose.data.history import duplicated_by_runs
 from dbt_rca.diagnose.data.overlap import overlapping_branches
 from dbt_rca.diagnose.data.redelivery import arrived_twice
+from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.project import Node
 from dbt_rca.sql.build import (
     Expr,
@@ -115,7 +116,9 @@ class Duplicates(Defect):
     def _deciding(self, inner: Doubt | None) -> Doubt | None:
         """Of two joins or groupings that may be at fault, the first that broke a promise."""
         outer = self.doubt
-        return inner if outer is None or (inner and outer.expects_one) else outer
+        if outer is None or inner is None or outer.expects_one:
+            return inner or outer
+        return outer.unless(inner) if inner.finding.cause is Cause.JOIN_FAN_OUT else outer
 
     def _in_branch(self, step: SetOperation, rows: Rows) -> Self:
         outputs = step.outputs_of(rows.relation)

@@ -6,7 +6,7 @@ a failure go away by itself. Each yields its findings, or none if the failure st
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 
 from sqlglot import exp
 
@@ -43,7 +43,8 @@ def by_experiment(symptom: Symptom, trail: Trail) -> list[Finding]:
         steps = [step for step in behind if step.node != symptom.node.id]
         kinds = (_rebuilds, _repeats, _joins, _filters)
         trials = (trial for kind in kinds for s in steps for trial in kind(symptom, s, trail))
-        return next(filter(None, islice(trials, _MOST_EXPERIMENTS)), [])
+        tried = chain(_stale_tables(symptom, steps, trail), trials)
+        return next(filter(None, islice(tried, _MOST_EXPERIMENTS)), [])
     return []
 
 
@@ -62,6 +63,24 @@ def differences(
     are_updates = bool(tracer.count(absent.where(keyed(key, Rows(table).keys(graph, key)))))
     skipped = skipped_by_runs(tracer, node, absent, trail, are_updates=are_updates)
     return [skipped or outdated_table(tracer, node, Rows(table), defined, trail)]
+
+
+def _stale_tables(symptom: Symptom, steps: list[Relation], trail: Trail) -> Trials:
+    """A plain table may have been built before its inputs changed."""
+    tracer = symptom.tracer
+    tables = {
+        step: (node, defined)
+        for step in steps
+        if isinstance(step, Stored)
+        and (node := tracer.node_of(step))
+        and not (node.keeps_history or node.materialized == "view")
+        and (defined := tracer.models.definition(step))
+    }
+    if not symptom.passes(symptom.replay({table: sql for table, (_, sql) in tables.items()})):
+        return
+    for table, (node, defined) in reversed(tables.items()):
+        found = outdated_table(tracer, node, Rows(table), defined, trail.passing(Rows(table), None))
+        yield _cured(symptom, [found]) if symptom.cured_by(found.cure) else []
 
 
 def _rebuilds(symptom: Symptom, step: Relation, trail: Trail) -> Trials:

@@ -70,8 +70,16 @@ class Finding:
     metric: Metric | None = None
     prevention: Prevention | None = None
     is_new_code: bool = False
+    has_rival: bool = False
+    """Mending another place would end the failure too, and no query can choose between them."""
     rows_are_unusual: bool = False
     """The code is at fault, but only because these rows are unlike any before."""
+
+    def with_second_cure(self) -> "Finding":
+        if not self.second_cure:
+            return self
+        claim = "with ordinary values in the rows at fault"
+        return replace(self, cure=self.second_cure, second_cure={}, cure_claim=claim)
 
     @property
     def blames_rows(self) -> bool:
@@ -82,7 +90,7 @@ class Finding:
     def is_open(self) -> bool:
         """Something else may explain the failure better."""
         vague = self.cause in (Cause.UNKNOWN, Cause.WRONG_EXPRESSION) or not self.trail.is_sure
-        return vague and self.confidence is not Confidence.PROVEN
+        return vague and not self.has_rival and self.confidence is not Confidence.PROVEN
 
 
 def dead_end(origin: Origin, trail: Trail, why: str, rows: Rows | None = None) -> Finding:

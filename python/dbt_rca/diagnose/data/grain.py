@@ -52,6 +52,12 @@ class Doubt:
         """The join or grouping had reason to expect one row for each key."""
         return self.is_named_key and not self.is_usual
 
+    def unless(self, earlier: "Doubt") -> "Doubt":
+        """An earlier join made the rows repeat, and nothing says whether that is meant."""
+        other = f"Or the earlier join is the mistake: {earlier.finding.trail.because[-1]}."
+        trail = self.finding.trail.noting(other).unsure()
+        return replace(self, finding=replace(self.finding, trail=trail, has_rival=True))
+
     def confirmed(self, *evidence: Evidence | None) -> Finding:
         """It is sure only if the input showed a grain of its own, or most of its keys repeat."""
         shown = [item for item in evidence if item]

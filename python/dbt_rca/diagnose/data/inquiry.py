@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from dbt_rca.diagnose.data.cases import Cases, Sighting
@@ -21,7 +22,7 @@ from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.reading import ReadError
-from dbt_rca.domain.run import NodeResult
+from dbt_rca.domain.run import NodeResult, Outcome
 from dbt_rca.sql.flatten import TOO_DEEP, Untraceable
 from dbt_rca.trace.refs import unique_columns
 from dbt_rca.trace.tracer import Tracer
@@ -60,6 +61,7 @@ class _Inquiry:
     def __init__(self, scene: Scene, tracer: Tracer, failed: Sequence[str]) -> None:
         self._scene, self._project, self._tracer = scene, scene.project, tracer
         self._changes = CodeChanges(scene, failed)
+        self._built = {result.node for result in scene.run.results if result.outcome is Outcome.OK}
         self.cases = Cases(tracer)
         self.notes: list[str] = []
         tracer.models.expect([node for node in failed if not node.startswith("test.")])
@@ -96,18 +98,21 @@ class _Inquiry:
         if node.kind == "source":
             self.cases.add(seen, [stale_source(self._tracer, node, result)])
             return
-        symptom = symptom_of(self._tracer, node, result)
+        symptom = replace(symptom_of(self._tracer, node, result), just_built=self._built)
         known = known_fault(self.cases, symptom)
         if known and known.is_enough:
             known.take(seen)
             return
         try:
             findings = self._findings(symptom, result)
-        except Exception:  # Rows that vanish between two queries can trip any rule.
+        except (Untraceable, ReadError, RcaError):
             if known is None:
                 _require_unchanged(symptom)
                 raise
             findings = ()
+        except Exception:  # Rows that vanish between two queries can trip any rule.
+            _require_unchanged(symptom)
+            raise
         if any(found.cause is not Cause.UNKNOWN for found in findings):
             _require_unchanged(symptom)
         if known and known.accounts_for(self._tracer, findings):
@@ -128,6 +133,7 @@ class _Inquiry:
         message = next((r.message for r in self._scene.run.results if r.node == failed), None)
         node = self._node(error.origin.node or failed)
         symptom, findings = rows_behind_error(self._tracer, node, error.cause, message or "")
+        symptom = replace(symptom, just_built=self._built)
         findings = [found for found in symptom.prove(findings) if found.cause is not Cause.UNKNOWN]
         if not findings:
             raise Untraceable("no rows were found")

@@ -39,29 +39,11 @@ class KnownFault:
 def known_fault(cases: Cases, symptom: Symptom) -> KnownFault | None:
     upstream = set(symptom.tracer.project.ancestors(symptom.node.id))
     for case, found in cases.proven_in(upstream)[:_KNOWN_FAULTS_TRIED]:
-        for cure, claim, is_enough in (
-            (found.second_cure, "with ordinary values in the rows at fault", True),
-            (found.cure, found.cure_claim, not found.second_cure),
-        ):
-            if cure and (answer := symptom.cured_by(cure)):
-                if _goes_with_any_rebuild(symptom, found):
-                    return None
-                evidence = answer.evidence(f"{symptom.node.name} passes too {claim}")
-                return KnownFault(case, found, evidence, is_enough)
+        for tried in (found.with_second_cure(), found) if found.second_cure else (found,):
+            if tried.cure and (answer := symptom.cured_by(tried.cure)):
+                evidence = answer.evidence(f"{symptom.node.name} passes too {tried.cure_claim}")
+                return KnownFault(case, found, evidence, is_enough=not tried.second_cure)
     return None
-
-
-def _goes_with_any_rebuild(symptom: Symptom, found: Finding) -> bool:
-    """A cure recomputes the tables behind it, which alone mends what their past runs left."""
-    project, graph = symptom.tracer.project, symptom.tracer.graph
-    origin = found.origin.node or ""
-    between = {origin, *project.descendants(origin)} & {*project.ancestors(symptom.node.id)}
-    if not any(project.nodes[node].keeps_history for node in between):
-        return False
-    placebo = {
-        relation: graph.rewrite(relation, Rows(relation).select()) for relation in found.cure
-    }
-    return symptom.cured_by(placebo) is not None
 
 
 def _are_the_same_few(tracer: Tracer, ours: Rows | None, theirs: Rows | None) -> bool:

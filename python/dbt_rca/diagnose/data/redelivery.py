@@ -62,7 +62,7 @@ def arrived_twice(
     times = "twice" if copies.most == 2 else f"up to {copies.most:,} times"
     held = f"{table.label} holds {which} {times}"
     trail, resent = trail.showing(copies.evidence), bool(copies.across_batches) and len(batches) > 1
-    if resent and refs[0].last_seen:
+    if resent and refs[0].last_seen and refs[0].last_seen != refs[1].last_seen:
         again = f"{batches[0]}{loaded(refs[0], loading)} repeats keys from {listed(batches[1:], 3)}"
         trail = trail.saying(held).saying(f"{again}; {copies.likeness}")
     else:

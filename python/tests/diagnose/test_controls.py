@@ -1,0 +1,58 @@
+"""A cure recomputes the tables on its way. That alone must not pass for a proof."""
+
+from support.diagnosing import incidents, only, shop, verdict
+
+TOTALS = """select a.total, b.total as expected
+    from (select sum(paid) as total from {daily}) a, (select sum(paid) as total from {payments}) b
+    where a.total <> b.total"""
+REVENUE = """select o.id, c.email, p.paid from {facts} o
+    left join (select order_id, sum(paid) as paid from {payments} group by 1) p on p.order_id = o.id
+    left join {customers} c on c.id = o.customer_id"""
+
+
+def revenue():
+    w = shop()
+    w.model("facts", "select id, customer_id from {orders}", "incremental")
+    w.model("revenue", REVENUE)
+    w.model("daily", "select id % 4 as day, sum(paid) as paid from {revenue} group by 1")
+    w.singular("totals_agree", TOTALS)
+    return w
+
+
+def test_the_stale_table_is_blamed_and_not_the_incremental_model_above_it():
+    w = revenue()
+    w.execute("delete from {payments} where id >= 40")
+    assert verdict(only(w)) == ("outdated-table", "revenue", "proven")
+
+
+def test_an_incremental_model_that_lacks_rows_is_still_blamed():
+    w = revenue()
+    w.execute("delete from {facts} where id = 7")
+    w.model("revenue", REVENUE)
+    w.model("daily", "select id % 4 as day, sum(paid) as paid from {revenue} group by 1")
+    assert verdict(only(w))[1:] == ("facts", "proven")
+
+
+def with_a_customer_twice(*changes, rebuilt):
+    w = revenue()
+    for change in ("insert into {customers} values (3, 'again@x')", *changes):
+        w.execute(change)
+    w.model("people", "select * from {customers}")
+    w.test("unique", "people", "id")
+    if rebuilt:
+        w.model("revenue", REVENUE)
+        w.model("daily", "select id % 4 as day, sum(paid) as paid from {revenue} group by 1")
+    return incidents(w)
+
+
+def test_a_stale_table_does_not_join_a_fault_that_came_after_it_was_built():
+    found = with_a_customer_twice("insert into {payments} values (99, 1, 5)", rebuilt=False)
+    [proven] = [incident for incident in found if incident.confidence == "proven"]
+    assert proven.symptoms == ("test.shop.unique_people_id",)
+    assert len(found) == 2
+
+
+def test_a_table_that_was_built_from_the_fault_joins_it():
+    [found] = with_a_customer_twice(rebuilt=True)
+    assert verdict(found) == ("duplicate-in-source", "raw.customers", "proven")
+    assert len(found.symptoms) == 2
