@@ -231,11 +231,11 @@ def test_the_other_version_and_the_other_table_of_an_alias_are_left_alone(recove
     assert not built & {"model.shop.accounts.v1", "model.shop.account_log.v1", "model.shop.users"}
 
 
-def test_copies_that_were_removed_are_no_longer_to_be_fixed_first(recovery):
+def test_copies_that_were_removed_or_corrected_are_no_longer_to_be_fixed_first(recovery):
     repeated = [line.split()[0] for line in recovery.plan["fix_first"] if "duplicated" in line]
 
-    # Nothing names the rows behind scores, and those of kids were changed and not removed.
-    assert sorted(repeated) == ["kids", "scores"]
+    # Nothing names the rows behind scores, which come through a Python model.
+    assert repeated == ["scores"]
 
 
 def test_a_deferred_run_is_diagnosed_through_the_other_targets_tables(deferred):
