@@ -4,6 +4,7 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from dbt_rca.domain.incident import SourceRef
 from dbt_rca.recovery.repairer import Unrepairable
@@ -52,6 +53,32 @@ def test_a_table_that_is_right_is_neither_copied_nor_changed(table):
 
     assert events.repair().repair.method == "none"
     assert events.others() == []
+
+
+def test_a_repair_does_not_bring_in_duplicates_that_a_test_forbids(table):
+    events = table(CLEAN, [*CLEAN, NEW[0]], unique_key="id")
+
+    with pytest.raises(Unrepairable, match="1 repeated key"):
+        events.repair(failed=[check("unique_id", "held", column="id")])
+
+    assert (events.rows(), events.others()) == (Counter(CLEAN), [])
+
+
+@pytest.mark.not_on_trino
+@pytest.mark.parametrize(
+    ("added", "test"),
+    [
+        ([NEW[0]], check("has_id", "held", test="not_null")),
+        ([NEW[0]], replace(check("unique_id", "held"), config={"severity": "WARN"})),
+        ([(None, 70, "d.csv", at(4))] * 2, check("unique_id", "held")),
+    ],
+)
+def test_repeats_that_fail_no_build_are_repaired_in(table, added, test):
+    events = table(CLEAN, [*CLEAN, *added], unique_key="id")
+
+    events.repair(failed=[test])
+
+    assert events.rows() == Counter([*CLEAN, *added])
 
 
 def test_purged_history_stays_while_the_last_loads_bad_rows_go(table):

@@ -70,6 +70,9 @@ class Repairer:
                 lost = comparison.lost_by_a_refresh()
                 loss = f"needs a full refresh, but holds {counted(lost, 'row')} that its SQL lacks"
                 return self._refresh(bench, loss if lost else None)
+            if repeated := comparison.newly_repeated_keys():
+                keys = counted(repeated, "repeated key")
+                raise Unrepairable(f"would get {keys} from its SQL. Mend its input first.")
             if is_microbatch(node):
                 return self._microbatches(comparison, covered)
             return Repaired(self._patch(bench, comparison.patch(), comparison.kept))

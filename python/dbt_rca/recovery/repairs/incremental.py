@@ -53,6 +53,20 @@ class Comparison:
             return self.bench.count(self.bench.table)
         return self.kept + self.bench.count(self.bench.table, f"not coalesce({self._scope}, false)")
 
+    def newly_repeated_keys(self) -> int:
+        """Those that the SQL gives twice against a test, while the table has no such key."""
+        key, sql = pick(self._built_types, self.shape.enforced_key), self.bench.sql
+        if not key or key.keys() != self.shape.enforced_key.keys():
+            return 0
+        is_set = " and ".join(f"{sql.name(name)} is not null" for name in key)
+
+        def repeated(relation: str) -> int:
+            groups = f"from {relation} as t where {is_set} group by {sql.names(key)}"
+            return self.bench.count(f"(select 1 as rca_one {groups} having count(*) > 1)")
+
+        in_sql = repeated(self._built)
+        return in_sql if in_sql and not repeated(self.bench.table) else 0
+
     def patch(self) -> Patch | None:
         """What makes the table equal to its SQL, history aside."""
         difference = self._difference

@@ -1,7 +1,7 @@
 """What a model's code says about its table: its key, its clock, and what cannot be compared."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -52,10 +52,22 @@ class Shape:
     @cached_property
     def key(self) -> Types:
         """As declared by the model or by a test on it. Empty if there is none."""
-        tests = (self.project.nodes[child] for child in self.project.children(self.node.id))
-        own = (tested_key(test) for test in tests if test.tested_node == self.node.id)
         configured = () if only_appends(self.node) else self.node.unique_key
-        for names in (configured, *own):
+        return self._first_stored([configured, *map(tested_key, self._tests)])
+
+    @cached_property
+    def enforced_key(self) -> Types:
+        """One that a test fails the build for. A `unique_key` may only name a partition."""
+        strict = (t for t in self._tests if str(t.config.get("severity")).lower() != "warn")
+        return self._first_stored(map(tested_key, strict))
+
+    @property
+    def _tests(self) -> list[Node]:
+        children = (self.project.nodes[child] for child in self.project.children(self.node.id))
+        return [child for child in children if child.tested_node == self.node.id]
+
+    def _first_stored(self, keys: Iterable[Sequence[str]]) -> Types:
+        for names in keys:
             if names and len(found := pick(self.types, names)) == len(names):
                 return found
         return {}
