@@ -5,11 +5,14 @@
     value, magnitude, negative   a number, the logarithm of its size, and whether it is below zero
     lag                          a time, in hours after the row's timestamp_column
     sine, cosine                 the timestamp_column's own time of day, as a point on a circle
+
+  `counted` is null on the same rows, and cheaper to compute.
 #}
 {% macro _quantity_measures(table, periods, columns) %}
   {% set measures = [] %}
   {% set stamp = dbt_rca._epoch_seconds(dbt_rca._wall_clock(table, periods.column)) %}
   {% for column in columns %}
+    {% set counted = {} %}
     {% if column.name == periods.column.name %}
       {% set angle = stamp ~ ' * pi() / 43200' %}
       {% set found = {'sine': 'sin(' ~ angle ~ ')', 'cosine': 'cos(' ~ angle ~ ')'} %}
@@ -24,9 +27,17 @@
         'magnitude': 'ln(nullif(abs(' ~ number ~ '), 0))',
         'negative': '(1 - sign(nullif(' ~ number ~ ', 0))) / 2',
       } %}
+      {% if column.kind != 'float' %}
+        {% set nonzero = 'nullif(' ~ column.sql ~ ', 0)' %}
+        {% do counted.update({'value': column.sql, 'magnitude': nonzero, 'negative': nonzero}) %}
+      {% endif %}
     {% endif %}
     {% for measure, sql in found.items() %}
-      {% do measures.append({'name': column.name, 'measure': measure, 'sql': sql, 'alias': column.alias ~ '_' ~ measure}) %}
+      {% set alias = column.alias ~ '_' ~ measure %}
+      {% do measures.append({
+        'name': column.name, 'measure': measure, 'sql': sql, 'alias': alias,
+        'counted': {'sql': counted.get(measure, sql), 'alias': alias ~ '_counted'},
+      }) %}
     {% endfor %}
   {% endfor %}
   {{ return(measures) }}
@@ -34,32 +45,37 @@
 
 
 {#
-  CTEs that end in rca_means: for each group, column and measure the judged and the usual mean,
+  CTEs from rca_cells to rca_means: for each group, column and measure the judged and the usual mean,
   the deviation among rows (judged and usual), the mean's standard error, and whether it moved by
   more than chance explains.
 #}
-{% macro _quantity_baseline(table, groups, periods, columns) %}
+{% macro _quantity_baseline(groups, periods, measures) %}
   {%- set keys = dbt_rca._aliases(groups) %}
-  {%- set measures = dbt_rca._quantity_measures(table, periods, columns) %}
-  {%- set statistics = {'rca_n': 'count', 'rca_value': 'avg', 'rca_deviation': 'stddev_samp'} %}
-  {%- set aggregates = {} %}
-  {%- for measure in measures %}
-    {%- for function in statistics.values() %}
-      {%- do aggregates.update({measure.alias ~ '_' ~ function: function ~ '(' ~ measure.alias ~ ')'}) %}
-    {%- endfor %}
-  {%- endfor %}
+  {%- set period = dbt_rca._by('partition', groups, 'rca_place', 'rca_age') %}
   {%- set error = 'greatest(rca_deviation, rca_usual_deviation) / sqrt(rca_n)' %}
-rca_period_means as (
+rca_cell_means as (
   select
-    {{ keys }}rca_column, rca_measure,
-    {%- for name, function in statistics.items() %}
-    case rca_place {% for measure in measures %} when {{ loop.index }} then {{ measure.alias }}_{{ function }}{% endfor %} end as {{ name }},
+    {{ keys }}rca_place, rca_column, rca_measure,
+    {%- for function in ['count', 'avg', 'var_pop'] %}
+    case rca_place {% for measure in measures %} when {{ loop.index }} then {{ measure.alias }}_{{ function }}{% endfor %} end as rca_{{ function }},
     {%- endfor %}
     rca_age
-  from ({{ dbt_rca._per_period(table, groups, periods, measures, aggregates) }}) rca_wide
+  from rca_cells
   cross join (values
     {%- for measure in measures %} ({{ loop.index }}, {{ dbt_rca._string_literal(measure.name) }}, '{{ measure.measure }}'){{ ',' if not loop.last }}{% endfor -%}
   ) as rca_measures(rca_place, rca_column, rca_measure)
+),
+
+rca_period_means as (
+  select
+    {{ keys }}rca_column, rca_measure, rca_age, cast(sum(rca_count) as bigint) as rca_n, max(rca_mean) as rca_value,
+    sqrt(sum(rca_count * (rca_var_pop + power(rca_avg - rca_mean, 2))) / nullif(sum(rca_count) - 1, 0)) as rca_deviation
+  from (
+    select *, sum(rca_count * rca_avg) over ({{ period }}) / sum(rca_count) over ({{ period }}) as rca_mean
+    from rca_cell_means
+    where rca_count > 0
+  ) rca_pooled
+  {{ dbt_rca._by('group', groups, 'rca_column', 'rca_measure', 'rca_age') }}
 ),
 
 rca_means as (
@@ -75,7 +91,6 @@ rca_means as (
       coalesce({{ dbt_rca._quantile('case when rca_age > 0 then rca_deviation end', 0.5) }}, 0) as rca_usual_deviation,
       {{ dbt_rca._series_baseline(periods) }}
     from rca_period_means
-    where rca_n > 0
     {{ dbt_rca._by('group', groups, 'rca_column', 'rca_measure') }}
   ) rca_series
   where rca_observed is not null and rca_usual is not null

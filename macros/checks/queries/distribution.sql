@@ -5,11 +5,13 @@
     {%- set is_quantity = (dbt_rca._is_number(column) or dbt_rca._is_time(column)) and column.name not in categorical %}
     {%- do (quantities if is_quantity else categories).append(column) %}
   {%- endfor %}
+  {%- set means = dbt_rca._quantity_measures(table, periods, quantities) %}
   {%- set measures = ['rca_column', 'rca_category', 'rca_observed', 'rca_expected', 'rca_change'] %}
   {%- set selected = dbt_rca._aliases(groups) ~ measures | join(', ') ~ ', rca_reason, rca_detail, rca_rows' %}
 with
-{% if quantities %}{{ dbt_rca._quantity_shifts(table, groups, periods, quantities, max_shift) }},{% endif %}
-{% if categories %}{{ dbt_rca._category_shifts(table, groups, periods, categories, max_share_change) }},{% endif %}
+rca_cells as ({{ dbt_rca._distribution_cells(table, groups, periods, means, categories) }}),
+{% if quantities %}{{ dbt_rca._quantity_shifts(groups, periods, means, max_shift) }},{% endif %}
+{% if categories %}{{ dbt_rca._category_shifts(groups, periods, categories, max_share_change) }},{% endif %}
 
 rca_failures as (
   select *, {{ dbt_rca._judged_bounds(periods) }}
@@ -32,4 +34,19 @@ rca_failures as (
   groups, measures[:2] + ['rca_period_start', 'rca_period_end'] + measures[2:],
   [(table, period_rows)], ['rca_column', 'rca_category']
 ) }}
+{% endmacro %}
+
+
+{# One scan measures each period's combinations of categories, which are then added up or taken apart. #}
+{% macro _distribution_cells(table, groups, periods, means, categories) %}
+  {%- set aggregates, grouped = {'rca_n': 'count(*)'}, [] %}
+  {%- for mean in means %}
+    {%- for function, value in {'count': mean.counted, 'avg': mean, 'var_pop': mean}.items() %}
+      {%- do aggregates.update({mean.alias ~ '_' ~ function: function ~ '(' ~ value.alias ~ ')'}) %}
+    {%- endfor %}
+  {%- endfor %}
+  {%- for column in categories %}
+    {%- do grouped.append(dict(column, sql=dbt_rca._comparable(column))) %}
+  {%- endfor %}
+  {{ dbt_rca._per_period(table, groups + grouped, periods, means + means | map(attribute='counted') | list, aggregates) }}
 {% endmacro %}

@@ -1,10 +1,10 @@
 {# CTEs that end in rca_category_shifts: categories that appeared, vanished or changed their share. #}
-{% macro _category_shifts(table, groups, periods, columns, max_share_change) %}
+{% macro _category_shifts(groups, periods, columns, max_share_change) %}
   {%- set chance = '4 * sqrt(rca_expected * abs(1 - rca_expected) / rca_total)' %}
   {%- set margin = 'greatest(' ~ max_share_change ~ ' + 1e-12, 3 * rca_spread, ' ~ chance ~ ')' %}
   {%- set when = dbt_rca._judged_words(periods) %}
   {%- set observed, expected = dbt_rca._percent('rca_observed'), dbt_rca._percent('rca_expected') %}
-{{ dbt_rca._category_shares(table, groups, periods, columns) }},
+{{ dbt_rca._category_shares(groups, periods, columns) }},
 
 rca_category_shifts as (
   select
@@ -39,22 +39,20 @@ rca_category_shifts as (
 
 
 {# rca_shares: each category's share, judged and in history. A period that lacks it counts as 0. #}
-{% macro _category_shares(table, groups, periods, columns) %}
+{% macro _category_shares(groups, periods, columns) %}
   {%- set keys = dbt_rca._aliases(groups) %}
   {%- set on_weekday = 'rca_age % ' ~ periods.season ~ ' = 0' %}
   {%- set series = dbt_rca._by('partition', groups, 'rca_column') %}
   {%- set earlier = 'case when rca_age > 0 then rca_share else 0 end' %}
-  {%- set grouped, as_text = [], [] %}
+  {%- set as_text = [] %}
   {%- for column in columns %}
-    {%- do grouped.append(dict(column, sql=dbt_rca._comparable(column))) %}
-    {%- do as_text.append(dict(column, alias=dbt_rca._as_text(column, column.alias) if grouped[-1].sql == column.sql else column.alias)) %}
+    {%- do as_text.append(dict(column, alias=dbt_rca._as_text(column, column.alias) if dbt_rca._comparable(column) == column.sql else column.alias)) %}
   {%- endfor %}
 rca_category_counts as (
-  {#- One scan counts the combinations of all columns, which are then taken apart. #}
   select {{ keys }}rca_column, rca_category, rca_age, {{ dbt_rca._as_double('sum(rca_n)') }} as rca_n
   from (
     select *, {{ dbt_rca._of_column(as_text, '{}') }} as rca_category
-    from ({{ dbt_rca._per_period(table, groups + grouped, periods, [], {'rca_n': 'count(*)'}) }}) rca_combinations
+    from rca_cells
     {{ dbt_rca._join_each('rca_column', columns | map(attribute='name') | list) }}
   ) rca_values
   where rca_category is not null

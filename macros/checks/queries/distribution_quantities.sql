@@ -1,9 +1,9 @@
 {# CTEs that end in rca_quantity_shifts: numbers and times that moved, with the move named if it has a name. #}
-{% macro _quantity_shifts(table, groups, periods, columns, max_shift) %}
+{% macro _quantity_shifts(groups, periods, measures, max_shift) %}
   {%- set when = dbt_rca._judged_words(periods) %}
   {%- set observed, expected = dbt_rca._rounded('rca_observed'), dbt_rca._rounded('rca_expected') %}
   {%- set is_whole_hours = 'abs(round(rca_hours)) between 1 and 14 and abs(rca_hours - round(rca_hours)) <= 0.2 + rca_hours_slack' %}
-{{ dbt_rca._quantity_baseline(table, groups, periods, columns) }},
+{{ dbt_rca._quantity_baseline(groups, periods, measures) }},
 {{ dbt_rca._quantity_moves(groups, max_shift) }},
 
 rca_quantity_shifts as (
