@@ -34,7 +34,7 @@ FILES = {
         left join {{ source('raw', 'customers') }} c on c.id = o.customer_id
     """,
 }
-# What the bad file holds, made from the last good rows, and the cause that must be proven.
+# What the bad file holds, made from some good rows, and the cause that must be proven.
 FAULTS = {
     "resent": ("id, customer_id, cents", "redelivered-batch"),
     "null": ("id + {rows}, customer_id, null", "null-in-source"),
@@ -54,12 +54,15 @@ def load(project: DbtProject, rows: int) -> None:
     )
 
 
-def compare(project: DbtProject, fault: str, rows: int, bad_rows: int, rounds: int) -> str:
+def compare(
+    project: DbtProject, fault: str, rows: int, bad_rows: int, rounds: int, *, newest: bool
+) -> str:
     columns, cause = FAULTS[fault]
+    chosen = f"id > {rows - bad_rows}" if newest else f"id % {rows // bad_rows} = 0"
     project.db.execute(
         "delete from {schema}.orders where file = 'bad'",
         f"insert into {{schema}}.orders select {columns.format(rows=rows)}, 'bad'"
-        f" from {{schema}}.orders where id > {rows - bad_rows}",
+        f" from {{schema}}.orders where {chosen}",
         "analyze {schema}.orders",
     )
     builds, diagnoses = in_turns(
@@ -84,7 +87,10 @@ def compare(project: DbtProject, fault: str, rows: int, bad_rows: int, rounds: i
 @click.option("--rows", default=10_000_000, show_default=True)
 @click.option("--bad-rows", default=[100], multiple=True, show_default=True)
 @click.option("--rounds", default=3, show_default=True)
-def main(faults: list[str], engine: str, rows: int, bad_rows: list[int], rounds: int) -> None:
+@click.option("--newest", is_flag=True, help="The bad keys are the last ones, not spread evenly.")
+def main(
+    faults: list[str], engine: str, rows: int, bad_rows: list[int], rounds: int, newest: bool
+) -> None:
     click.echo("| fault | rows | bad rows | build | diagnosis | ratio | statements | peak | |")
     with TemporaryDirectory() as folder:
         project = DbtProject.create(Path(folder), engine, cold=True)
@@ -93,7 +99,7 @@ def main(faults: list[str], engine: str, rows: int, bad_rows: list[int], rounds:
             project.dbt("parse", exits=0)
             for fault in faults or FAULTS:
                 for count in bad_rows:
-                    click.echo(compare(project, fault, rows, count, rounds))
+                    click.echo(compare(project, fault, rows, count, rounds, newest=newest))
         finally:
             project.db.drop()
 

@@ -19,6 +19,7 @@ FAILING_SHARE = 50
 COMMANDS = {
     "explain --no-warehouse": 1,
     "impact first": 0,
+    "impact first --column id": 0,
     "--help": 0,
 }
 FILES = {
