@@ -12,6 +12,7 @@ from benchmarks.measuring import cost_of, in_turns, ratio
 from support.projects import DbtProject
 
 FILES = {
+    "dbt_rca.yml": "budget: {seconds: 1200}",  # So that a slow one is timed, and not cut short.
     "models/schema.yml": """
         sources:
           - name: raw
