@@ -40,6 +40,11 @@ def headline(report: Report) -> str:
     incidents = counted(len(report.incidents), "incident")
     if report.status is Status.DID_NOT_RUN:
         return f"Did not run: {incidents}" if report.incidents else "Did not run"
+    if report.incidents and report.run.command == "logs":
+        # One failure is often logged several times, so entries are not counted as failures.
+        levels = {"error": counts.get("error", 0), "warning": counts.get("warn", 0)}
+        entries = (counted(n, f"{it} entry", f"{it} entries") for it, n in levels.items() if n)
+        return f"{incidents} in {listed(entries)}"
     if report.incidents:
         return f"{incidents} behind {trouble}" if trouble else incidents
     if report.status is Status.WARNED and not counts:

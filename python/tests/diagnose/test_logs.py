@@ -11,6 +11,7 @@ from dbt_rca.diagnose.logs.verdicts import classify_trace
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.external.logs.reader import LogReader
 from dbt_rca.report import FORMATS, render
+from dbt_rca.report.phrases import headline
 from dbt_rca.workflows.logs import read_logs
 
 CHATTER = "2026-06-01 02:00:00 INFO Loaded a batch\n"
@@ -266,3 +267,10 @@ def test_a_single_word_gives_a_category_but_no_cause(write):
 def test_a_code_or_the_library_that_raised_it_gives_a_category_but_no_cause(trace, category):
     verdict = classify_trace(trace)
     assert (verdict.category, verdict.cause) == (category, "unknown")
+
+
+def test_the_headline_does_not_take_each_entry_for_a_failure(write):
+    assert (
+        headline(read_logs([write(TASK_LOG)]))
+        == "1 incident in 4 error entries and 1 warning entry"
+    )
