@@ -57,6 +57,9 @@ class Lock(Struct, frozen=True, kw_only=True):
         """One sentence on what the lock means for the job."""
         if self.state is LockState.RUNNING:
             return f"Job {self.job} is running: its {self.kind} lock is held by {self.holder}."
+        if self.is_reclaimable:
+            died = f"Job {self.job} crashed, and left its soft lock, held by {self.holder}"
+            return f"{died}. The next run or resume reclaims it."
         why = self.reason or "its holder died"
         return f"Job {self.job} has kept its {self.kind} lock, held by {self.holder}: {why}."
 

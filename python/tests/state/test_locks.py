@@ -88,6 +88,7 @@ def test_a_dead_holders_soft_lock_is_reclaimed_and_its_hard_lock_is_not(store, l
     locks.take("hard", HARD, ["build"])
     alter(store, pid=dead_pid())
 
+    assert locks.find("soft").summary.endswith("The next run or resume reclaims it.")
     assert locks.take("soft", SOFT, ["build"])[0].state is LockState.RUNNING
     with pytest.raises(Refused, match="its holder died"):
         locks.take("hard", SOFT, ["build"])
