@@ -130,3 +130,13 @@ def test_nothing_runs_while_paused_or_without_a_state_store(shop):
     (shop.root / ".dbt_rca" / "state.db").write_bytes(b"damaged" * 500)
     assert "cannot be used" in warm.rca(shop, "build", exits=2).stderr
     assert not (shop.root / "target").exists()
+
+
+def test_one_jobs_resume_settles_another_that_failed_on_the_same_fault(shop):
+    warm.rca(shop, "build", "--job", "nightly", "-s", "orders", exits=1)
+    warm.rca(shop, "test", "--job", "checks", exits=1)
+    mend(shop)
+
+    warm.rca(shop, "resume", "--job", "nightly", "--yes", exits=0)
+
+    assert "Nothing to resume" in warm.rca(shop, "plan", "--job", "checks", exits=0).stdout

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from dbt_rca.domain.causes import Cause
+from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.incident import SourceRef
 from dbt_rca.recovery.repairer import Unrepairable
 from support.failures import check
@@ -122,3 +122,55 @@ def test_renamed_columns_an_end_of_time_and_a_version_that_ends_before_it_starts
         [(1, "a", at(3), at(3)), (1, "b", at(3), forever), (2, "a", at(1), forever)]
     )
     assert table.repair().repair.method == "none"
+
+
+# The run failed on the 10th. For each key: its versions, and its input after the mend.
+BACK = [("a", 1, 11), ("x", 11, 12), ("a", 12, None)], "a"
+BACK_LONG_AGO = [("a", 1, 3), ("x", 3, 5), ("a", 5, None)], "a"
+BACK_FROM_TWO = [("a", 1, 11), ("x", 11, 12), ("y", 12, None)], "a"
+MOVED_ON = [("a", 1, 11), ("x", 11, None)], "b"
+INVENTED = [("x", 11, None)], None
+BAD_CODE = {"category": Category.LOGIC, "cause": Cause.JOIN_FAN_OUT, "edited": ["raw"]}
+
+
+def checked(warehouse, keys, **failure):
+    """The versions of each key after a repair, under the check strategy."""
+    held = [row for key, (spans, _) in enumerate(keys) for row in versions(key, spans)]
+    given = [(key, plan) for key, (_, plan) in enumerate(keys) if plan]
+    table = Table.create(
+        warehouse,
+        (f"id integer, plan varchar, {META}", [(*row[:2], *row[3:]) for row in held]),
+        ("id integer, plan varchar", given),
+        kind="snapshot",
+        strategy="check",
+        unique_key="id",
+    )
+    table.repair(**failure)
+    rows = sorted(table.rows().elements(), key=lambda row: row[3])
+    return [
+        [(plan, start.day, end and end.day) for id_, plan, _, start, end in rows if id_ == key]
+        for key in range(len(keys))
+    ]
+
+
+def test_a_named_key_that_is_back_where_it_was_loses_only_the_faults_versions(warehouse):
+    keys = [BACK, BACK_LONG_AGO, BACK_FROM_TWO, BACK]
+    refs = tuple(SourceRef(node="raw", values={"id": n}, rows=1, by_key=True) for n in range(3))
+
+    assert checked(warehouse, keys, refs=refs) == [
+        [("a", 1, None)],
+        *(spans for spans, _ in keys[1:]),
+    ]
+
+
+@pytest.mark.not_on_trino
+def test_versions_that_faulty_code_made_go_when_its_mend_undoes_most_changes(warehouse):
+    after = checked(warehouse, [BACK, INVENTED, MOVED_ON], **BAD_CODE)
+
+    assert after == [[("a", 1, None)], [], MOVED_ON[0]]
+
+
+@pytest.mark.not_on_trino
+@pytest.mark.parametrize(("keys", "failure"), [([BACK, MOVED_ON], BAD_CODE), ([BACK], {})])
+def test_a_change_that_went_back_by_itself_is_history(warehouse, keys, failure):
+    assert checked(warehouse, keys, **failure) == [spans for spans, _ in keys]

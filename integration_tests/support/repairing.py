@@ -61,7 +61,9 @@ class Table:
             finally:
                 writer.release()
 
-    def _debts(self, *, killed=False, failed=(), refs=(), witness=None, variables=None, **blame):
+    def _debts(
+        self, *, killed=False, failed=(), refs=(), witness=None, variables=None, edited=(), **blame
+    ):
         nodes = [
             failures.source("raw", relation=self._relation(f"raw_{self.name}")),
             failures.node("held", "raw", relation=self._relation(self.name), **self.config),
@@ -77,7 +79,8 @@ class Table:
         tests = [node.id for node in nodes if node.kind == "test"]
         run = failures.invocation(project, **dict.fromkeys(tests, "fail"))
         run = replace(run, location=replace(run.location, vars=variables or {}))
-        return failures.debts(run, failures.incident("raw", *tests, source_refs=refs, **blame))
+        incident = failures.incident("raw", *tests, source_refs=refs, **blame)
+        return failures.debts(run, incident, changed=edited)
 
     def _relation(self, name):
         database = self.db.env.get("RCA_TEST_DATABASE", "warehouse")

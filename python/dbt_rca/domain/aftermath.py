@@ -68,6 +68,8 @@ class Aftermath(Struct, frozen=True, kw_only=True):
     killed: bool = False
     """It was stopped while it may have been writing."""
     incidents: tuple[Incident, ...] = ()
+    first_seen: Mapping[str, datetime] = {}
+    """For each incident, the start of the first of the runs in a row that failed for it."""
     diagnosed_late: bool = False
     """The cause may have been mended before the diagnosis, which would then mislead."""
     uncertain: frozenset[str] = frozenset()

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from dbt_rca.domain.aftermath import Aftermath, Launch
 from dbt_rca.domain.causes import Category, Cause, Confidence
-from dbt_rca.domain.incident import Incident
+from dbt_rca.domain.incident import Incident, SourceRef
 from dbt_rca.domain.project import Project
 from dbt_rca.domain.run import Outcome
 from dbt_rca.recovery.nodes import (
@@ -37,6 +37,10 @@ class Survey(Struct, frozen=True, kw_only=True):
     """Nodes whose temporary table is still there."""
     mended: frozenset[str] = frozenset()
     """Incidents whose fault is no longer in the sources."""
+    corrected: frozenset[str] = frozenset()
+    """Inputs, other than an origin, in which the rows at fault were changed or removed."""
+    mended_elsewhere: frozenset[str] = frozenset()
+    """Failures whose mend is not at the origin that the diagnosis named."""
 
 
 class Debts(Struct, frozen=True, dict=True):
@@ -52,6 +56,17 @@ class Debts(Struct, frozen=True, dict=True):
     @cached_property
     def failures(self) -> set[str]:
         return self.having(Outcome.FAILED, Outcome.ERRORED, Outcome.UNKNOWN)
+
+    @cached_property
+    def data_failures(self) -> set[str]:
+        """Those that other rows upstream could cure."""
+        if self.launch.reads_a_sample:
+            return set()
+        return {
+            node
+            for node in self.having(Outcome.FAILED, Outcome.ERRORED)
+            if not self._all_about(node, _REFUSED_STATEMENTS, _NOT_ABOUT_ROWS)
+        }
 
     @cached_property
     def incidents(self) -> list[Incident]:
@@ -95,6 +110,7 @@ class Debts(Struct, frozen=True, dict=True):
         found = dict.fromkeys(self.survey.drifted, "no longer holds what its SQL gives")
         for node in self.survey.changed & with_ancestors(self.project, self.failures):
             found[node] = "was edited since the failure"
+        found |= dict.fromkeys(self.survey.corrected, "the rows at fault were changed here")
         for incident in self.incidents:
             if incident.origin.node and self._names_its_origin(incident):
                 found[incident.origin.node] = "the fault began here"
@@ -105,6 +121,14 @@ class Debts(Struct, frozen=True, dict=True):
             if node in nodes and nodes[node].holds_data
             if node not in self.unbuilt or node in self.survey.drifted
         }
+
+    @cached_property
+    def refs_beside_the_origin(self) -> list[SourceRef]:
+        """Such as orphans, whose origin is the parent that they lack."""
+        errors = (one for one in self.incidents if one.severity == "error")
+        refs = (ref for incident in errors for ref in incident.source_refs)
+        others = self.project.nodes.keys() - self.implicated
+        return [ref for ref in refs if ref.node in others]
 
     @cached_property
     def affected(self) -> set[str]:
@@ -144,11 +168,7 @@ class Debts(Struct, frozen=True, dict=True):
     def to_repair(self) -> set[str]:
         if self.launch.reads_a_sample:
             return set()
-        choked = {
-            node
-            for node in self.having(Outcome.ERRORED)
-            if not self._all_about(node, _REFUSED_STATEMENTS, _NOT_ABOUT_ROWS)
-        }
+        choked = self.having(Outcome.ERRORED) & self.data_failures
         nodes = self.affected | self.uncertain | self._owed | choked
         return (self._keeping_history(nodes) & self.to_build) - self.survey.missing
 
@@ -159,6 +179,7 @@ class Debts(Struct, frozen=True, dict=True):
         symptoms = self.failures | self.having(Outcome.WARNED)
         unexplained = symptoms.difference(*(incident.symptoms for incident in trusted))
         unexplained -= self.having(Outcome.UNKNOWN)
+        unexplained |= self.survey.mended_elsewhere
         # A test of two tables can be mended on either side.
         sides = {
             side for test in self.having(Outcome.FAILED) for side in self.project.parents(test)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from dbt_rca.domain.causes import Cause
+from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.run import Outcome
 from dbt_rca.recovery.debts import Debts
@@ -50,9 +50,18 @@ def clues_for(
         debts.origins.keys() & upstream
         or node.id in debts.survey.drifted | debts.aftermath.suspects
     )
+    errors = [incident for incident in debts.incidents if incident.severity == "error"]
+    edited = debts.survey.changed.intersection([node.id, *upstream])
+    of_code = [
+        one for one in errors if one.category is Category.LOGIC and one.origin.node in edited
+    ]
+    of_rows = [one for one in errors if any(ref.node in upstream for ref in one.source_refs)]
+    first_seen = (debts.aftermath.first_seen.get(one.id) for one in (*of_code, *of_rows))
     return replace(
         direct,
-        code_was_edited=not debts.survey.changed.isdisjoint([node.id, *upstream]),
+        since=max(filter(None, first_seen), default=None),
+        code_was_at_fault=bool(of_code),
+        code_was_edited=bool(edited),
         witnesses=(
             *(one.relation for one in witnesses if one.relation and one.materialized == "table"),
             *(copies[one] for one in upstream if one in copies),

@@ -1,6 +1,6 @@
 """Folds each run of a job into what its earlier failures left."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
@@ -65,9 +65,11 @@ def after_run(
     if earlier.problems and not (killed or run.results):  # It never got to touch anything.
         return replace(earlier, as_of=later.as_of)
     is_ongoing = bool(earlier.problems and earlier.fingerprints)
+    launch = launch_of(run, invocation.location)
     return replace(
         later,
-        launch=launch_of(run, invocation.location),
+        launch=launch,
+        first_seen={one.id: launch.started_at for one in incidents} | dict(later.first_seen),
         done=_succeeded(run.results),
         unfinished=unfinished or (earlier.unfinished and not _is_repeat(earlier, invocation)),
         killed=killed or invocation.signalled,
@@ -92,6 +94,22 @@ def after_recovery(earlier: Aftermath, spared: Iterable[str] = ()) -> Aftermath:
     if nodes := frozenset(spared):
         return replace(cleared, launch=earlier.launch, scope=earlier.scope, spared=nodes)
     return cleared
+
+
+def after_resume_of_another(earlier: Aftermath, resumed: Invocation, sound: Set[str]) -> Aftermath:
+    """For another job's resume that passed. It left the `sound` tables equal to their SQL."""
+    launch, project = earlier.launch, resumed.project
+    # It may be running now. After a crash, only its own resume knows what was cut off.
+    if launch is None or earlier.unfinished or not earlier.has_failed:
+        return earlier
+    if launch.full_refresh or dict(launch.location.get("vars") or {}) != resumed.location.vars:
+        return earlier
+    results = [one for one in resumed.run.results if one.outcome is Outcome.OK]
+    later = _with_results(_with_suspects(earlier, project, resumed.run), results, ())
+    views = {node.id for node in project.nodes.values() if node.materialized == "view"}
+    suspects = later.suspects - sound - views
+    later = replace(later, as_of=earlier.as_of, scope=earlier.scope, suspects=suspects)
+    return later if later.has_failed else replace(nothing_owed(later.target), as_of=later.as_of)
 
 
 def _after_success(later: Aftermath, invocation: Invocation) -> Aftermath:
@@ -139,10 +157,13 @@ def _with_results(
     # A fault that recurs keeps its id, but each time may name other files.
     known = [_essentials(incident) for incident in (*earlier.incidents, *incidents)]
     distinct = {(one.id, repr(one.source_refs)): one for one in known}
+    failing = {node for node, result in problems.items() if result.needs_attention}
+    ongoing = {one.id for one in earlier.incidents if failing.intersection(one.symptoms)}
     return replace(
         earlier,
         as_of=datetime.now(UTC),
         problems=tuple(problems.values()),
+        first_seen={one: at for one, at in earlier.first_seen.items() if one in ongoing},
         done=earlier.done | _succeeded(results),
         scope=earlier.scope | {result.node for result in results},
         incidents=tuple(distinct.values())[-_MOST_INCIDENTS:],

@@ -1,33 +1,26 @@
-"""Tells which faults in the sources have been mended since they were diagnosed. It only reads."""
+"""Tells which faults have been mended since they were diagnosed, and where. It only reads."""
 
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
-from sqlglot import exp
-
-from dbt_rca.domain.causes import Category, Cause
+from dbt_rca.domain.causes import Category, Cause, Confidence
 from dbt_rca.domain.incident import Incident, SourceRef
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.reading import BudgetSpent, QueryFailed, Reader
 from dbt_rca.domain.run import Outcome
 from dbt_rca.recovery.compiling import CleanSql
 from dbt_rca.recovery.debts import Debts
+from dbt_rca.recovery.drift import differs
+from dbt_rca.recovery.nodes import buildable
 from dbt_rca.recovery.reasons import to_fix
 from dbt_rca.recovery.repairs.clues import rows_of
 from dbt_rca.recovery.repairs.spelling import Spelling
+from dbt_rca.recovery.replay import Replay, is_only_a_query
 from dbt_rca.recovery.seeds import is_outdated
-from dbt_rca.sql.build import as_text, column, count, numbered, select
-from dbt_rca.sql.flatten import Untraceable
-from dbt_rca.sql.graph import in_order
-from dbt_rca.sql.relations import Relation
-from dbt_rca.sql.variants import variant
-from dbt_rca.trace.tracer import Tracer
 
 _OF_COPIES = (Cause.REDELIVERED_BATCH, Cause.DUPLICATE_IN_SOURCE, Cause.DUPLICATE_LOOKUP_ROW)
 
 
-def mended(debts: Debts, reader: Reader, clean: CleanSql) -> frozenset[str]:
+def mended(debts: Debts, reader: Reader, replay: Replay) -> frozenset[str]:
     """The ids of those incidents. What cannot be shown to be mended is not."""
     faults = to_fix(debts)
     left = [
@@ -35,15 +28,52 @@ def mended(debts: Debts, reader: Reader, clean: CleanSql) -> frozenset[str]:
         for one in faults
         if not (_is_withdrawn(debts, one, reader) or _is_in_an_edited_seed(debts, one, reader))
     ]
-    tracer = Tracer(debts.project, reader, _Rebuilding(clean))
     replays = [(one, _replayable_symptoms(debts, one)) for one in left]
-    tracer.models.expect([node.id for _, symptoms in replays for node in symptoms])
+    replay.expect(node for _, symptoms in replays for node in symptoms)
     unmended = {
-        one.id
-        for one, symptoms in replays
-        if not (symptoms and all(_would_pass(tracer, node) for node in symptoms))
+        one.id for one, symptoms in replays if not (symptoms and all(map(replay.passes, symptoms)))
     }
     return frozenset(one.id for one in faults) - unmended
+
+
+def corrected(debts: Debts, reader: Reader, clean: CleanSql) -> frozenset[str]:
+    """The inputs whose rows at fault are gone, or no longer as the failed run copied them."""
+    project, refs = debts.project, debts.refs_beside_the_origin
+    found = set()
+    for source in sorted({ref.node for ref in refs}):
+        its = [ref for ref in refs if ref.node == source]
+        built = debts.aftermath.done.intersection(project.descendants(source))
+        spared = buildable(project, built) - debts.to_build - debts.survey.missing
+        tables = [n for one in sorted(spared) if (n := project.nodes[one]).materialized != "view"]
+        if not tables:
+            continue
+        if not any(_is_gone(debts, ref, reader) for ref in its):
+            compiled = clean.full(table.id for table in tables)
+            comparable = (table for table in tables if table.id in compiled)
+            if not any(differs(debts, table, reader, compiled, its) for table in comparable):
+                continue
+        found.add(source)
+    return frozenset(found)
+
+
+def mended_elsewhere(debts: Debts, replay: Replay) -> frozenset[str]:
+    """The failures that a rebuild from the sources would cure, but not one from their origin.
+
+    A join that fans out, say, was blamed on its SQL, and then its lookup was mended.
+    """
+    nodes, spared = debts.project.nodes, {}
+    for failure in sorted(debts.data_failures):
+        above = buildable(debts.project, debts.project.ancestors(failure))
+        unplanned = above - debts.to_build - debts.survey.missing
+        tables = {one for one in unplanned if nodes[one].materialized != "view"}
+        if tables - debts.doubts and is_only_a_query(nodes[failure]):
+            spared[failure] = tables
+    replay.expect(nodes[failure] for failure in spared)
+    return frozenset(
+        failure
+        for failure, tables in spared.items()
+        if not replay.passes(nodes[failure], tables) and replay.passes(nodes[failure])
+    )
 
 
 def _is_withdrawn(debts: Debts, incident: Incident, reader: Reader) -> bool:
@@ -54,6 +84,13 @@ def _is_withdrawn(debts: Debts, incident: Incident, reader: Reader) -> bool:
         if leaves_one and not any(ref.by_key for ref in refs):
             return any(_holds_at_most(0, debts, ref, reader) for ref in refs)
         return bool(refs) and all(_holds_at_most(leaves_one, debts, ref, reader) for ref in refs)
+    return False
+
+
+def _is_gone(debts: Debts, ref: SourceRef, reader: Reader) -> bool:
+    reader.renew()
+    with suppress(QueryFailed, BudgetSpent):
+        return _holds_at_most(0, debts, ref, reader)
     return False
 
 
@@ -78,50 +115,14 @@ def _replayable_symptoms(debts: Debts, incident: Incident) -> list[Node]:
     nodes = debts.project.nodes
     origin = nodes.get(incident.origin.node or "")
     is_of_data = incident.category is Category.DATA or incident.cause is Cause.MISSING_RELATION
-    needs_history = incident.cause is Cause.SNAPSHOT_UPDATED_AT
-    if not (origin and origin.is_input and is_of_data) or needs_history:
+    is_in_a_source = origin and origin.is_input and is_of_data
+    # Without a cause to mend, all that can be asked is that its tests would pass.
+    is_unexplained = incident.confidence is Confidence.UNKNOWN and not (
+        debts.having(Outcome.ERRORED).intersection(incident.symptoms)
+    )
+    if not (is_in_a_source or is_unexplained) or incident.cause is Cause.SNAPSHOT_UPDATED_AT:
         return []
     passed = debts.aftermath.done | debts.having(Outcome.SKIPPED)
     failed = [nodes.get(one) for one in incident.symptoms if one not in passed]
-    replayable = [node for node in failed if node and _is_only_a_query(node)]
+    replayable = [node for node in failed if node and is_only_a_query(node)]
     return replayable if replayable == failed and not debts.launch.reads_a_sample else []
-
-
-def _is_only_a_query(node: Node) -> bool:
-    """A write into a table with types or constraints of its own can fail where its query runs."""
-    has_contract = (node.config.get("contract") or {}).get("enforced")
-    is_plain = node.materialized in ("table", "view") and not has_contract
-    return node.kind == "test" or (node.kind == "model" and is_plain)
-
-
-def _would_pass(tracer: Tracer, node: Node) -> bool:
-    """Whether a test would find no row, or a model would run, with all above it rebuilt."""
-    tracer.reader.renew()
-    with suppress(QueryFailed, BudgetSpent, Untraceable):
-        rebuilt = _on_the_sources(tracer, tracer.models.defined_by(node))
-        if node.kind == "test":
-            return not tracer.ask(select({"fails": exp.true()}, rebuilt.name).limit(1)).records
-        values = (count(as_text(column(name))) for name in rebuilt.columns)
-        return bool(tracer.ask(select(numbered(values, "values_"), rebuilt.name)).records)
-    return False
-
-
-def _on_the_sources(tracer: Tracer, root: Relation) -> Relation:
-    models = tracer.models
-    ends = [step for step in in_order([root], models.behind) if not models.behind(step)]
-    # Whatever stands between a changed relation and the root is replaced by its SQL.
-    same = {end: tracer.graph.rewrite(end, select(end.every_column(), end.name)) for end in ends}
-    return variant(tracer.graph, root, same, models.definition)
-
-
-@dataclass(frozen=True)
-class _Rebuilding:
-    """A `Compiler` that also gives the full SQL of a model with `full_refresh: false`."""
-
-    clean: CleanSql
-
-    def compile(self, node_ids: Sequence[str], *, full_refresh: bool) -> Mapping[str, str]:
-        return self.clean.full(node_ids) if full_refresh else self.clean.incremental(node_ids)
-
-    def compile_at(self, commit: str, node_ids: Sequence[str]) -> Mapping[str, str]:
-        return {}

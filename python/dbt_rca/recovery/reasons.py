@@ -9,7 +9,13 @@ from dbt_rca.domain.plan import Action, Step, Window
 from dbt_rca.domain.run import Outcome
 from dbt_rca.domain.wording import counted, listed, utc
 from dbt_rca.recovery.debts import Debts
-from dbt_rca.recovery.nodes import buildable, inputs_of, restart_risk, with_ancestors
+from dbt_rca.recovery.nodes import (
+    buildable,
+    inputs_of,
+    restart_risk,
+    with_ancestors,
+    with_descendants,
+)
 
 _CURED_BY_RESUME = (
     *(Cause.INTERRUPTED, Cause.NO_RESULTS, Cause.OUTDATED_TABLE, Cause.LEFTOVER_TEMP_TABLE),
@@ -42,14 +48,15 @@ def to_fix(debts: Debts) -> list[Incident]:
     return [
         incident
         for incident in debts.incidents
-        if incident.severity == "error" and not incident.transient
-        if incident.cause not in _CURED_BY_RESUME and not _was_mended(debts, incident)
+        if incident.severity == "error" or _repairs_behind(debts, incident)
+        if not incident.transient and incident.cause not in _CURED_BY_RESUME
+        if not _was_mended(debts, incident)
     ]
 
 
 def fix_first(debts: Debts) -> tuple[str, ...]:
-    faults = to_fix(debts)
-    return tuple(dict.fromkeys(f"{one.statement}. {one.next_step}".strip() for one in faults))
+    faults = sorted(to_fix(debts), key=lambda one: one.severity != "error")
+    return tuple(dict.fromkeys(_advice(debts, one) for one in faults))
 
 
 def against_rerun(debts: Debts) -> str | None:
@@ -85,7 +92,8 @@ def warnings(debts: Debts, left_out: set[str]) -> tuple[str, ...]:
     said_wrong = (node for incident in debts.incidents for node in incident.impact.wrong)
     selected = debts.aftermath.scope | debts.survey.selected
     beyond = buildable(debts.project, said_wrong) - debts.to_build - selected
-    if beyond := beyond - debts.survey.missing:
+    # Only a command that builds holds the plan to its selection.
+    if debts.launch.builds and (beyond := beyond - debts.survey.missing):
         found.append(
             f"The failed run did not select {_names(debts, beyond)}, so the plan does not either."
             " Another job may have built bad data there."
@@ -122,6 +130,8 @@ def _reason(debts: Debts, node: str) -> str:
         return debts.origins[node]
     if node in debts.uncertain:
         return "its last write may have committed"
+    if node in debts.having(Outcome.UNKNOWN):
+        return "did not finish"
     if node in debts.failures:
         return "failed, and was edited since" if node in debts.survey.changed else "failed"
     if node in debts.unbuilt and node not in debts.to_repair:
@@ -134,6 +144,22 @@ def _reason(debts: Debts, node: str) -> str:
     if node in debts.survey.missing:
         return "does not exist"
     return "reads what is rebuilt" if node in debts.to_build else "rerun for the failed hook"
+
+
+def _advice(debts: Debts, incident: Incident) -> str:
+    advice = f"{incident.statement}. {incident.next_step}".strip()
+    if incident.severity == "error":
+        return advice
+    repaired = _names(debts, _repairs_behind(debts, incident))
+    return f"{advice} It is only a warning, but the repair of {repaired} reads that data."
+
+
+def _repairs_behind(debts: Debts, incident: Incident) -> set[str]:
+    """A repair writes what its inputs hold now into a table that may have been spared it."""
+    project = debts.project
+    tested = (parent for symptom in incident.symptoms for parent in project.parents(symptom))
+    places = [incident.origin.node] if incident.origin.node else tested
+    return debts.to_repair & with_descendants(project, places)
 
 
 def _was_mended(debts: Debts, incident: Incident) -> bool:

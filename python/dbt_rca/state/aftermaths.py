@@ -1,5 +1,7 @@
 """Remembers failures, so that any machine can resume them after the artifacts are gone."""
 
+from collections.abc import Callable
+
 import msgspec
 
 from dbt_rca.domain.aftermath import Aftermath
@@ -25,10 +27,21 @@ class Aftermaths:
 
     def save(self, job: str, aftermath: Aftermath) -> None:
         key = {"project": self._project, "job": job, "target": aftermath.target}
-        document = msgspec.json.encode(aftermath, enc_hook=str).decode()
         with self._store.write() as connection:
             connection.execute(aftermaths.delete().filter_by(**key))
-            connection.execute(aftermaths.insert().values(**key, document=document))
+            connection.execute(aftermaths.insert().values(**key, document=_encode(aftermath)))
+
+    def revise_others(
+        self, job: str, target: str, revise: Callable[[Aftermath], Aftermath]
+    ) -> None:
+        """In one transaction, since the caller holds none of those jobs' locks."""
+        here = {"project": self._project, "target": target}
+        others = aftermaths.select().filter_by(**here).where(aftermaths.c.job != job)
+        with self._store.write() as connection:
+            for row in connection.execute(others).all():
+                revised = _encode(revise(self._decode(row.document)))
+                update = aftermaths.update().filter_by(**here, job=row.job)
+                connection.execute(update.values(document=revised))
 
     def _decode(self, document: str) -> Aftermath:
         try:
@@ -38,3 +51,7 @@ class Aftermaths:
                 f"The state store {self._store} holds a failure that this dbt-rca cannot read"
                 f" ({error}). Upgrade dbt-rca, or delete that row of {aftermaths.name}."
             ) from None
+
+
+def _encode(aftermath: Aftermath) -> str:
+    return msgspec.json.encode(aftermath, enc_hook=str).decode()

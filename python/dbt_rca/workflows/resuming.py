@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -17,7 +18,7 @@ from dbt_rca.domain.run import Outcome, Run, Status
 from dbt_rca.domain.wording import listed
 from dbt_rca.recovery.builder import Builder
 from dbt_rca.recovery.executor import Executor
-from dbt_rca.recovery.ledger import after_recovery, after_resume, is_news
+from dbt_rca.recovery.ledger import after_recovery, after_resume, after_resume_of_another, is_news
 from dbt_rca.recovery.nodes import buildable, is_test
 from dbt_rca.recovery.repairer import Repairer
 from dbt_rca.recovery.restart import restart_risks
@@ -116,6 +117,7 @@ def _settle(
     if passed and debts.to_build <= done:
         spared = (repair.node for repair in executor.repairs if repair.kept)
         job.remember(after_recovery(debts.aftermath, spared))
+        _tell_other_jobs(job, executor, invocation)
     elif not hold.lost.is_set():
         # What was merely skipped is owed a plain build, and is on record as that.
         owed = (debts.to_build - done) - (debts.unbuilt - debts.to_repair)
@@ -126,6 +128,15 @@ def _settle(
         return None
     risks = restart_risks(debts.project, invocation.run, report.incidents)
     return hold.fail("the resume failed", risks or executor.problems)
+
+
+def _tell_other_jobs(job: Job, executor: Executor, invocation: Invocation) -> None:
+    """Those that failed on the same fault need not put the same tables right again."""
+    debts = executor.repairer.debts
+    if not debts.launch.reads_a_sample:
+        sound = {repair.node for repair in executor.repairs if not repair.kept}
+        revise = partial(after_resume_of_another, resumed=invocation, sound=sound)
+        job.aftermaths.revise_others(job.name, debts.aftermath.target, revise)
 
 
 def _done(invocation: Invocation) -> set[str]:

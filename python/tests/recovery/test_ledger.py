@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import msgspec
 import pytest
 
@@ -7,9 +9,19 @@ from dbt_rca.domain.run import Run, Status
 from dbt_rca.recovery.debts import Debts
 from dbt_rca.recovery.fingerprints import changed_since, fingerprints
 from dbt_rca.recovery.launch import launch_of
-from dbt_rca.recovery.ledger import after_run, if_killed, nothing_owed
+from dbt_rca.recovery.ledger import after_resume_of_another, after_run, if_killed, nothing_owed
 from dbt_rca.recovery.restart import restart_risks
-from support.failures import LOCATION, check, debts, incident, invocation, node, project, source
+from support.failures import (
+    LOCATION,
+    STARTED,
+    check,
+    debts,
+    incident,
+    invocation,
+    node,
+    project,
+    source,
+)
 
 SHOP = project(
     source("raw"),
@@ -148,3 +160,31 @@ def test_what_is_safe_to_restart(config, risk, statuses):
     risks = restart_risks(failed.project, failed.run)
 
     assert [risk in found for found in risks] == ([True] if risk else [])
+
+
+def test_another_jobs_resume_settles_only_what_it_put_right():
+    everything, no_events = invocation(SHOP), invocation(SHOP, events=None)
+    untested = invocation(SHOP, unique_orders=None)
+
+    assert not after_resume_of_another(FAILED, everything, {"events"}).has_failed
+    assert owed(after_resume_of_another(FAILED, no_events, set())).doubts == {"events"}
+    assert "orders" in owed(after_resume_of_another(FAILED, untested, {"events"})).to_build
+
+
+def test_another_jobs_resume_settles_nothing_of_a_running_job_or_with_other_vars():
+    running = if_killed(FAILED, ["build"], LOCATION)
+    elsewhere = msgspec.structs.replace(LOCATION, vars={"region": "north"})
+    sliced = msgspec.structs.replace(invocation(SHOP), location=elsewhere)
+
+    assert after_resume_of_another(running, invocation(SHOP), {"events"}) == running
+    assert after_resume_of_another(FAILED, sliced, {"events"}) == FAILED
+
+
+def test_a_fault_dates_from_the_first_of_the_runs_in_a_row_that_it_failed():
+    failed, tomorrow = invocation(SHOP, unique_orders="fail"), STARTED + timedelta(days=1)
+    run = msgspec.structs.replace(failed.run, started_at=tomorrow)
+    again = msgspec.structs.replace(failed, run=run), FAILED.incidents
+    passed = after_run(FAILED, invocation(SHOP), ())
+
+    assert after_run(FAILED, *again).first_seen == {"raw": STARTED}
+    assert after_run(passed, *again).first_seen == {"raw": tomorrow}

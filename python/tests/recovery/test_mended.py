@@ -5,20 +5,35 @@ from types import SimpleNamespace
 import pytest
 from msgspec.structs import replace
 
+from dbt_rca.domain.causes import Category, Cause, Confidence
 from dbt_rca.domain.invocation import Invocation
 from dbt_rca.domain.run import NodeResult, Outcome, Run, Status
 from dbt_rca.recovery.reasons import fix_first
 from dbt_rca.recovery.survey import surveyed
 from support.diagnosing import errored, incidents, shop
-from support.failures import LOCATION, debts
+from support.failures import LOCATION, debts, incident
 
 
-def to_fix(w, run, found):
+def seen(w, run, found):
     failed = Invocation(project=w.project, run=replace(run, argv=("build",)), location=LOCATION)
     clean = SimpleNamespace(full=lambda nodes: w.compile(list(nodes), full_refresh=True))
     owed, warnings = surveyed(debts(failed, *found), w, clean, lambda _: None)
     assert warnings == []
-    return fix_first(owed)
+    return owed
+
+
+def to_fix(w, run, found):
+    return fix_first(seen(w, run, found))
+
+
+def with_built(w, run):
+    models = (one.id for one in w.nodes.values() if one.kind == "model")
+    built = (NodeResult(node=one, status="success", outcome=Outcome.OK) for one in models)
+    return replace(run, results=(*built, *run.results))
+
+
+def rebuilt(w, run, found):
+    return {node.split(".")[2] for node in seen(w, with_built(w, run), found).to_build}
 
 
 @pytest.mark.parametrize(
@@ -72,3 +87,49 @@ def test_a_fault_in_an_incremental_models_code_stays_although_a_rebuild_would_pa
     w.append("log")
     w.test("unique", "log", "id")
     assert len(to_fix(w, w.run_tests(), incidents(w))) == 1
+
+
+@pytest.mark.parametrize(
+    ("mend", "is_in_orders"),
+    [
+        ("delete from {orders} where id = 31", True),
+        ("update {orders} set customer_id = 1 where id = 31", True),
+        ("insert into {customers} values (99, 'new@x')", False),
+    ],
+)
+def test_the_tables_of_an_orphan_are_rebuilt_only_if_it_was_the_one_mended(mend, is_in_orders):
+    w = shop("update {orders} set customer_id = 99 where id = 31")
+    w.model("facts", "select * from {orders}")
+    w.model("totals", "select customer_id, sum(cents) as cents from {orders} group by 1")
+    w.model("people", "select * from {customers}")
+    w.model("mail", "select email from {facts} f left join {people} p on p.id = f.customer_id")
+    w.test("not_null", "mail", "email")
+    run, found = w.run_tests(), incidents(w)
+    w.execute(mend)
+    w.execute("insert into {orders} (id, customer_id, file) values (50, 1, 'day4.csv')")
+
+    others = {"facts", "totals"} if is_in_orders else set()
+    assert rebuilt(w, run, found) == {"people", "mail"} | others
+
+
+@pytest.mark.parametrize("is_mended", [True, False])
+def test_a_fault_of_the_code_may_be_mended_in_the_data_above_it(is_mended):
+    w = shop()
+    w.model("paid", "select * from {payments}")
+    joined = w.model("joined", "select o.id from {orders} o join {paid} p on p.order_id = o.id")
+    test = w.test("unique", "joined", "id")
+    fan_out = incident(joined.id, test.id, cause=Cause.JOIN_FAN_OUT, category=Category.LOGIC)
+    run = w.run_tests()
+    w.execute(f"delete from {{payments}} where id >= {40 if is_mended else 43}")
+
+    assert rebuilt(w, run, [fan_out]) == ({"paid", "joined"} if is_mended else {"joined"})
+
+
+def test_an_unexplained_failure_is_listed_until_its_test_would_pass():
+    w = shop("update {orders} set cents = 9000 where id = 31")
+    w.model("total", "select sum(cents) as cents from {orders}")
+    test = w.singular("is_sane", "select * from {total} where cents > 9000")
+    run, found = w.run_tests(), [incident(None, test.id, confidence=Confidence.UNKNOWN)]
+    assert len(to_fix(w, run, found)) == 1
+    w.execute("update {orders} set cents = 90 where id = 31")
+    assert to_fix(w, run, found) == ()

@@ -311,3 +311,32 @@ def test_starting_later_warns_of_the_bad_data_that_it_leaves():
     assert outline(plan) == [("build", {"revenue", "event_counts"})]
     assert plan.warnings == ("Starting there leaves bad data in events, orders and stg.",)
     assert planned(debts(DUPLICATES, RESENT), start="stg").warnings == ()
+
+
+def test_a_warning_is_to_be_fixed_first_only_above_a_table_that_is_repaired():
+    failed = invocation(SHOP, counts_add_up="fail", unique_orders="warn", unique_people="warn")
+    outdated = incident("events", "counts_add_up", cause=Cause.OUTDATED_TABLE)
+    above = incident("raw", "unique_orders", severity="warning")
+    beside = incident("raw_people", "unique_people", severity="warning")
+
+    assert planned(debts(failed, outdated, above, beside)).fix_first == (
+        "raw is wrong. Mend it. It is only a warning, but the repair of events reads that data.",
+    )
+
+
+@pytest.mark.parametrize(("argv", "warns"), [(("test",), False), (("build", "-s", "orders"), True)])
+def test_only_a_run_that_builds_is_said_to_have_left_a_model_out(argv, warns):
+    others = dict.fromkeys(SHOP.nodes.keys() - {"unique_orders", "unique_people"})
+    failed = invocation(SHOP, argv, **others, unique_orders="fail", unique_people="warn")
+    impact = replace(RESENT.impact, wrong=("people",))
+    warning = incident("raw_people", "unique_people", severity="warning", impact=impact)
+
+    plan = planned(debts(failed, RESENT, warning))
+
+    assert ["did not select people" in one for one in plan.warnings] == [True] * warns
+
+
+def test_a_node_that_was_cut_off_is_not_said_to_have_failed():
+    killed = invocation(SHOP, status=Status.DID_NOT_RUN, revenue="unfinished")
+
+    assert planned(debts(killed, INTERRUPTED)).steps[0].reason == "revenue: did not finish."

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from dbt_rca.domain.incident import SourceRef
 from dbt_rca.domain.project import Node
@@ -34,6 +35,9 @@ class Clues:
     mend_removed_rows: bool = False
     """The fault lay upstream, so mending it may have taken rows out of the sources."""
     code_was_edited: bool = False
+    code_was_at_fault: bool = False
+    since: datetime | None = None
+    """When the first run began that failed for the `refs`, or for that code."""
 
     def named(self, bench: Workbench, *, by_key: bool) -> list[str]:
         """A condition on `t` for each file, batch or key whose columns the table has."""

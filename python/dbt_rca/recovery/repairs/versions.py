@@ -1,9 +1,11 @@
 """A snapshot's rows beside its input, and which of them the fault made."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cached_property
 
 from dbt_rca.domain.project import Node
+from dbt_rca.domain.wording import in_utc
 from dbt_rca.recovery.repairs.clues import Clues
 from dbt_rca.recovery.repairs.shape import Shape
 from dbt_rca.recovery.repairs.spelling import Types, pick, subquery
@@ -73,7 +75,7 @@ class Versions:
                     over (partition by rca_key) as rca_follows_match,
                 count(case when rca_open then 1 end) over (partition by rca_key) > 1
                     as rca_open_twice
-            from ({self._beside_input}) as v
+            from ({self._with_detours}) as v
         """
         return f"""
             select v.*,
@@ -84,6 +86,7 @@ class Versions:
                     or rca_undated
                     -- The input is back at an earlier version, so the later ones were withdrawn.
                     or ({mended} and rca_ahead and rca_key_matches and not rca_matches)
+                    or rca_detour
                     or (rca_open and not rca_matches and (
                         rca_follows_match
                         or rca_failing
@@ -95,6 +98,39 @@ class Versions:
                 ({mended} and rca_open and rca_level and not rca_matches
                     and ({edited} or rca_named or rca_recent)) as rca_corrected
             from ({ranked}) as v
+        """
+
+    @property
+    def _with_detours(self) -> str:
+        """Marks versions that are not dated by the data, and that only the fault and its mend made.
+
+        Their key took one other value since the fault, and is back where it was before it.
+        """
+        if not self._fault_began:
+            return f"select v.*, false as rca_detour from ({self._beside_input}) as v"
+        start, end = (meta_column(self.shape, f"dbt_valid_{side}") for side in ("from", "to"))
+        is_new = f"{start} >= {self._fault_began}"
+        strays, by_key = f"{is_new} and not rca_matches", "over (partition by rca_key)"
+        was_current = f"not {is_new} and {end} >= {self._fault_began}"
+        returns = f"""
+            select v.*,
+                {strays} as rca_strays,
+                count(case when {strays} and rca_named then 1 end) {by_key} > 0 as rca_key_named,
+                min(case when {strays} then rca_content end) {by_key}
+                    = max(case when {strays} then rca_content end) {by_key}
+                and (
+                    count(case when {was_current} and rca_matches then 1 end) {by_key} > 0
+                    or (not rca_present and min({start}) {by_key} >= {self._fault_began})
+                ) as rca_is_back
+            from ({self._beside_input}) as v
+        """
+        # True changes seldom go back, so if most of them did, the mend of the code undid them.
+        undone = "2 * count(case when rca_strays and rca_is_back then 1 end) over ()"
+        is_reverted = f"{undone} > count(case when rca_strays then 1 end) over ()"
+        is_blamed = f"rca_key_named or ({_truth(self.clues.code_was_at_fault)} and {is_reverted})"
+        return f"""
+            select v.*, {is_new} and rca_is_back and ({is_blamed}) as rca_detour
+            from ({returns}) as v
         """
 
     @property
@@ -120,6 +156,18 @@ class Versions:
             from {self._keyed(bench.table, f"{flags}, {updated_at} as rca_updated_at")} as v
             left join {self.input} as i on i.rca_key = v.rca_key
         """
+
+    @cached_property
+    def _fault_began(self) -> str | None:
+        """By the warehouse's clock, if that is what dates the versions."""
+        if self.clues.since is None or self.bench.node.config.get("updated_at"):
+            return None
+        start, sql = meta_column(self.shape, "dbt_valid_from"), self.bench.sql
+        kind = next(kind for name, kind in self.shape.types.items() if sql.name(name) == start)
+        [now] = self.bench.row(f"select cast(current_timestamp as {kind})")
+        if not isinstance(now, datetime):
+            return None
+        return sql.moment(in_utc(now) - (datetime.now(UTC) - self.clues.since), kind)
 
     @cached_property
     def _staged(self) -> str:
