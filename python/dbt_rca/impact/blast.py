@@ -24,12 +24,15 @@ class Blast:
     def of(self, incident: Incident) -> Impact:
         nodes = self._project.nodes
         starts = [n for n in (incident.origin.node, *incident.symptoms) if n and n in nodes]
+        shown = [step.node for step in reversed(incident.path)]
         reach = {*starts, *self._project.descendants(*starts)}
+        # Where a filter drops a few rows, the bad ones are in the table that still refers to them.
+        referring = [n for n in shown if n not in reach and incident.cause is Cause.ROWS_DROPPED]
+        reach |= {*referring, *self._project.descendants(*referring)}
         absent = self._never_built(reach)
         is_late = not incident.path and incident.cause in (Cause.MISSING_DATA, Cause.LATE_DATA)
         checked = any(self._outcome(n) in _FOUND_BAD_DATA for n in incident.symptoms)
-        shown = [step.node for step in reversed(incident.path)]
-        known = [*shown, *filter(None, [incident.origin.node])]
+        known = referring or [*shown, *filter(None, [incident.origin.node])]
         if self._run.args.get("defer"):  # The run read them from another target.
             absent -= set(known) - self._results.keys()
         wrong = self._wrong(reach - absent, known) if (checked or shown) and not is_late else []

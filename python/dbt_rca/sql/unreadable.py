@@ -15,7 +15,10 @@ _QUOTED_VALUE = re.compile(r"""(?:: |string |value )["']([^"'\n]*)["']""")
 
 def unreadable(operation: Expr, dialect: Dialect, message: str) -> Expr | None:
     """None if the operation cannot fail that way. `message` is the engine's error."""
-    is_cast = type(operation) is exp.Cast and not operation.to.is_type(*exp.DataType.TEXT_TYPES)
+    # DuckDB hands a try_cast of a CSV file's column to the reader, which then raises after all.
+    in_reader = f'converting column "{operation.name}"'.lower() in message.lower()
+    raises = type(operation) is exp.Cast or (isinstance(operation, exp.TryCast) and in_reader)
+    is_cast = raises and not operation.args["to"].is_type(*exp.DataType.TEXT_TYPES)
     if not is_cast and not isinstance(operation, _PARSERS):
         return None
     value = operation.this

@@ -66,7 +66,9 @@ def test_a_grouping_that_is_too_wide_is_blamed():
 def test_branches_that_are_clean_alone_can_overlap():
     sql = """select order_id from {staged} where order_id <= 20
         union all select order_id from {staged} where order_id >= 20"""
-    assert verdict(only(built(sql))) == ("union-overlap", "mart", "proven")
+    found = only(built(sql))
+    assert verdict(found) == ("union-overlap", "mart", "proven")
+    assert found.origin.sql.startswith("SELECT ... FROM staged")
 
 
 def test_a_duplicate_inside_one_branch_is_not_an_overlap():
@@ -207,3 +209,9 @@ def test_of_two_joins_that_repeat_most_keys_the_later_is_proven_only_by_a_declar
     found = only(w)
     assert verdict(found) == ("join-fan-out", "mart", confidence)
     assert any("paid joins raw.payments" in factor for factor in found.contributing) != is_meant
+
+
+def test_a_total_that_two_faults_move_joins_both():
+    w = built(ENRICHED, RESENT, "insert into {customers} values (9, 'new@x')")
+    w.singular("counts", "select 1 from {mart} having count(*) <> 40")
+    assert [len(found.symptoms) for found in incidents(w)] == [2, 2]

@@ -1,8 +1,9 @@
 import pytest
 from msgspec import json
+from msgspec.structs import replace
 
 from dbt_rca.domain.reading import Budget
-from support.diagnosing import incidents, only, refs, shop, verdict
+from support.diagnosing import errored, incidents, only, refs, shop, verdict
 
 
 def nulls_in(expression, *changes):
@@ -273,3 +274,46 @@ def test_a_column_that_is_bad_in_two_ways_tells_both():
     found = only(w)
     assert verdict(found) == ("null-in-source", "raw.orders", "proven")
     assert any("2 rows" in factor and "'paid '" in factor for factor in found.contributing)
+
+
+def test_values_that_only_clash_with_each_other_are_followed_to_their_rows():
+    w = shop(setting("typed = '110'"))
+    w.model("mart", "select id, typed::int - cents + 1 as margin from {orders}")
+    w.singular("positive", "select * from {mart} where margin <= 0")
+    found = only(w)
+    assert verdict(found) == ("bad-value-in-source", "raw.orders", "likely")
+    assert refs(found) == {("day3.csv",): 1}
+
+
+@pytest.mark.parametrize(("ran_before", "confidence"), [(False, "likely"), (True, "proven")])
+def test_a_source_is_bad_in_every_row_only_if_the_same_code_once_passed(ran_before, confidence):
+    w = shop()
+    w.model("mart", "select id, cents as dollars from {orders}")
+    w.singular("small", "select * from {mart} where dollars > 50")
+    found = only(w, w.project if ran_before else None)
+    assert verdict(found) == ("bad-value-in-source", "raw.orders", confidence)
+
+
+def test_two_causes_of_one_failure_each_say_their_share():
+    w = joined("delete from {customers} where id = 4", setting("customer_id = null"))
+    assert {found.statement for found in incidents(w)} == {
+        "mart has 5 null email, 4 of them from raw.customers",
+        "mart has 5 null email, 1 of them from raw.orders",
+    }
+
+
+def test_a_try_cast_that_the_csv_reader_took_over_is_traced_to_its_file(tmp_path):
+    (tmp_path / "a.csv").write_text("id,cost\n1,1.5\n2,2.5\n")
+    (tmp_path / "b.csv").write_text('id,cost\n3,1.5\n4,"12,50"\n')
+    files = f"read_csv('{tmp_path}/*.csv', filename=true, all_varchar=true)"
+    w = shop()
+    source = w.source("repairs", "select 1", meta={"rca": {"source_ref": "filename"}})
+    w.nodes["repairs"] = replace(source, relation=files)
+    w.model("mart", "select id, try_cast(cost as decimal(8, 2)) as cost from {repairs}", "view")
+    message = (
+        'Conversion Error: CSV Error on Line: 3\nOriginal Line: 4,"12,50"\n'
+        'Error when converting column "cost". Could not convert string "12,50" to \'DECIMAL\''
+    )
+    found = errored(w, "mart", message)
+    assert verdict(found)[:2] == ("unparsable-value", "raw.repairs")
+    assert refs(found) == {(str(tmp_path / "b.csv"),): 1}

@@ -6,8 +6,8 @@ from typing import Self
 from sqlglot import exp
 
 from dbt_rca.diagnose.data.defect import Defect
-from dbt_rca.diagnose.data.dropping import dropped_by
 from dbt_rca.diagnose.data.finding import Finding
+from dbt_rca.diagnose.data.lost_rows import why_lost
 from dbt_rca.diagnose.data.orphans import Lack, Orphans, never_arrived
 from dbt_rca.diagnose.data.skipped import skipped_by_runs
 from dbt_rca.domain.causes import Category
@@ -50,9 +50,7 @@ class Absent(Defect):
             ).follow()
             for branch in branches
         ]
-        lost = [
-            found for findings in each for found in findings if found.category is Category.LOGIC
-        ]
+        lost = [found for findings in each for found in findings if _had_the_keys(found)]
         return lost or [
             replace(found, trail=found.trail.unsure(len(each) > 1)) for found in each[0]
         ]
@@ -82,7 +80,7 @@ class Absent(Defect):
         )
         findings: list[Finding] = []
         if answer["rows_in_input"] and (loss := losing_operator(tracer, step, item, inner.rows)):
-            findings.append(dropped_by(tracer, loss, trail))
+            findings += why_lost(tracer, loss, trail, self.orphans)
         if answer["keys_not_in_input"]:
             cleared = (
                 inner.trail
@@ -117,3 +115,8 @@ class Absent(Defect):
         parts = numbered(column(self.wanted.columns[n]) for n in positions)
         wanted = self.tracer.graph.define("rca_wanted", Rows(self.wanted).select(parts).distinct())
         return replace(self, wanted=wanted, trail=self.trail.unsure())
+
+
+def _had_the_keys(found: Finding) -> bool:
+    """Of a union's branches, all but one lack any given key."""
+    return found.category is Category.LOGIC or found.has_rival

@@ -73,6 +73,7 @@ def arrived_bad(
         trail=trail.saying(why),
         rows=rows,
         columns=tuple(columns),
+        is_everywhere=cause is Cause.BAD_VALUE_IN_SOURCE and everywhere and share > 0.9,
         cure={table: without(tracer.graph, rows)},
         second_cure={table: with_usual_values(tracer.graph, rows, columns)},
         prevention=Prevention(node=table.node, test="not_null", column=columns[0])

@@ -37,6 +37,8 @@ class CodeChanges:
     def weigh(self, symptom: Symptom, findings: list[Finding]) -> list[Finding]:
         """The findings, with the change that is at fault instead, or with those ruled out."""
         edits = self._edits_behind(symptom.node.id) if findings else []
+        if edits or not self._scene.last_good:
+            findings = [_maybe_misread(found) for found in findings]
         if not edits and (self._scene.last_good or self._scene.run.commit):
             since = "since the last good run" if self._scene.last_good else "lately in git"
             return _cleared(findings, "code change", f"none {since}")
@@ -138,6 +140,15 @@ def _roots(symptom: Symptom, node_id: str) -> list[Relation]:
 
 def _cleared(findings: Sequence[Finding], hypothesis: str, because: str) -> list[Finding]:
     return [replace(found, trail=found.trail.clearing(hypothesis, because)) for found in findings]
+
+
+def _maybe_misread(found: Finding) -> Finding:
+    """Only a good run of the same code shows that the source was not always like this."""
+    if not found.is_everywhere or found.confidence is not Confidence.PROVEN:
+        return found
+    rival = "Or the source was always like this, and a model or the test takes it wrongly."
+    trail = found.trail.noting(rival)
+    return replace(found, trail=trail, confidence=Confidence.LIKELY, has_rival=True)
 
 
 def _beside(found: Finding, change: Change) -> Finding:

@@ -119,10 +119,7 @@ def outdated_table(
         ),
         cure={rows.relation: defined},
         cure_claim=f"with {node.label} rebuilt",
-        next_step=(
-            f"Nothing upstream needs mending now. Rebuild {node.label}:"
-            " dbt-rca resume does it safely."
-        ),
+        next_step=f"Rebuild {node.label}: dbt-rca resume does it safely.",
     )
 
 

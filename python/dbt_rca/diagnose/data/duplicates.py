@@ -9,13 +9,15 @@ from dbt_rca.diagnose.data.collisions import colliding_key, ingredients
 from dbt_rca.diagnose.data.defect import Defect
 from dbt_rca.diagnose.data.fan_out import Lead, multiplying_inputs
 from dbt_rca.diagnose.data.finding import Finding
-from dbt_rca.diagnose.data.grain import Doubt, Verdict, judge
+from dbt_rca.diagnose.data.finer_rows import key_taken_as_unique, tied_on, too_wide_a_partition
+from dbt_rca.diagnose.data.grain import Doubt, Verdict, is_declared_unique, judge
 from dbt_rca.diagnose.data.grouping import wider_grain
 from dbt_rca.diagnose.data.history import duplicated_by_runs
 from dbt_rca.diagnose.data.overlap import overlapping_branches
 from dbt_rca.diagnose.data.redelivery import arrived_twice
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.project import Node
+from dbt_rca.domain.wording import listed
 from dbt_rca.sql.build import (
     Expr,
     column_names,
@@ -37,6 +39,8 @@ class Duplicates(Defect):
     doubt: Doubt | None = None
     """The join or grouping that is at fault instead, if these rows prove to be legitimate."""
     is_lookup: bool = False
+    suspect: Finding | None = None
+    """With no such doubt: the SQL that is at fault if most of the source's keys repeat."""
 
     counted_as = "Surplus rows"
 
@@ -46,16 +50,20 @@ class Duplicates(Defect):
 
     def at_table(self, stored: Stored) -> Self | Finding:
         if self.doubt is None:
-            return self
+            is_promised = is_declared_unique(self.tracer, stored, self.key)
+            return replace(self, suspect=None) if is_promised else self
         verdict, evidence = judge(self.tracer, self.doubt, self.rows, self.key)
         if verdict is Verdict.GRAIN:
             return self.doubt.confirmed(evidence)
         is_named = any(is_own_key(name, stored.label) for name in column_names(*self.key))
         doubt = replace(self.doubt, is_named_key=self.doubt.is_named_key or is_named)
-        return replace(self, doubt=None if verdict is Verdict.DATA else doubt)
+        return replace(self, suspect=None, doubt=None if verdict is Verdict.DATA else doubt)
 
     def at_source(self, stored: Stored) -> list[Finding]:
-        return [arrived_twice(self.tracer, self.rows, self.key, self.trail, self.is_lookup)]
+        suspect = None if self.is_lookup else self.suspect
+        return [
+            arrived_twice(self.tracer, self.rows, self.key, self.trail, self.is_lookup, suspect)
+        ]
 
     def stuck(self, why: str) -> Finding:
         return self.doubt.confirmed() if self.doubt and self.doubt.is_usual else super().stuck(why)
@@ -89,7 +97,17 @@ class Duplicates(Defect):
             let_through = f"The deduplication in {self.tracer.name_of(step)} let them through."
             walk = self.on(self.trail.noting(let_through))
         grouped = step.group_keys is not None or step.is_distinct
-        return walk.among(joined_behind(self.tracer.graph, self.rows), key, grouped=grouped)
+        joined = joined_behind(self.tracer.graph, self.rows)
+        if not grouped and (
+            wide := too_wide_a_partition(self.tracer, self.rows, joined, key, self.trail)
+        ):
+            return self._unless_doubted([wide])
+        if self.suspect is None or not all(map(plain_column, key)):
+            walk = replace(walk, suspect=key_taken_as_unique(self.tracer, step, key, self.trail))
+        if not (grouped or step.inputs[1:]) and (ties := tied_on(self.rows, key)):
+            why = f"{self.tracer.name_of(step)} keeps all that tie on {listed(column_names(*ties))}"
+            walk, key = walk.on(walk.trail.saying(why)), [*key, *ties]
+        return walk.among(joined, key, grouped=grouped)
 
     def among(self, joined: Joined, key: list[Expr], *, grouped: bool = False) -> list[Finding]:
         """Goes on from a select's joined rows. If `grouped`, the duplicates are of its groups."""

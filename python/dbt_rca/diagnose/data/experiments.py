@@ -4,19 +4,21 @@ Each experiment undoes one thing upstream. Unlike removing the failing rows, non
 a failure go away by itself. Each yields its findings, or none if the failure stays.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, permutations
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.data.dangling import Reference
 from dbt_rca.diagnose.data.defect import outdated_table
-from dbt_rca.diagnose.data.dropping import dropped_by
 from dbt_rca.diagnose.data.duplicates import Duplicates
 from dbt_rca.diagnose.data.finding import Finding, Trail
+from dbt_rca.diagnose.data.lost_rows import why_lost
 from dbt_rca.diagnose.data.skipped import skipped_by_runs
 from dbt_rca.diagnose.data.symptom import Symptom
 from dbt_rca.diagnose.snapshots import snapshot_fault
+from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.reading import ReadError
 from dbt_rca.sql.build import Expr, column, descending, fails, row_key, unqualified
@@ -38,14 +40,18 @@ Trials = Iterator[list[Finding]]
 def by_experiment(symptom: Symptom, trail: Trail) -> list[Finding]:
     """The one thing whose undoing cures the failure, or nothing."""
     assert symptom.failing is not None
+    found: list[Finding] = []
     with suppress(ReadError, Untraceable):
         behind = in_order([symptom.failing], symptom.tracer.models.behind)
         steps = [step for step in behind if step.node != symptom.node.id]
         kinds = (_rebuilds, _repeats, _joins, _filters)
         trials = (trial for kind in kinds for s in steps for trial in kind(symptom, s, trail))
         tried = chain(_stale_tables(symptom, steps, trail), trials)
-        return next(filter(None, islice(tried, _MOST_EXPERIMENTS)), [])
-    return []
+        found = _first(tried)
+        if all(each.cause is Cause.ROWS_DROPPED and not each.rows_are_unusual for each in found):
+            # What a filter leaves out may only matter for the few rows that refer to it.
+            found = _first(t for s in steps for t in _references(symptom, s, trail)) or found
+    return found
 
 
 def differences(
@@ -146,7 +152,22 @@ def _filters(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
         lifted = tracer.graph.rewrite(step, without_operator(step, item, operator))
         cured = symptom.cured_by({step: lifted})
         loss = losing_operator(tracer, step, item, rows, operator) if cured else None
-        yield _cured(symptom, [dropped_by(tracer, loss, trail)]) if loss else []
+        yield _cured(symptom, why_lost(tracer, loss, trail, None)) if loss else []
+
+
+def _references(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
+    """A join may lose rows that refer to something which is not there."""
+    if not isinstance(step, Select):
+        return
+    for child, parent in permutations(step.inputs, 2):
+        may_be_lost = child.optional or not parent.optional
+        reference = Reference.between(symptom.tracer, step, child, parent) if may_be_lost else None
+        if reference and child.relation:
+            yield _cured(symptom, reference.dangling(Rows(child.relation), trail))
+
+
+def _first(trials: Iterable[list[Finding]]) -> list[Finding]:
+    return next(filter(None, islice(trials, _MOST_EXPERIMENTS)), [])
 
 
 def _cured(symptom: Symptom, findings: list[Finding]) -> list[Finding]:

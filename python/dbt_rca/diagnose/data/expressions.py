@@ -10,6 +10,7 @@ from dbt_rca.diagnose.data.branches import branches_of
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.data.nulls import unhandled
 from dbt_rca.diagnose.data.outliers import odd_one_out
+from dbt_rca.diagnose.data.pivots import picked_by
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.reading import QueryFailed
 from dbt_rca.domain.wording import listed
@@ -154,6 +155,8 @@ def _case(walk: "BadValues", joined: Joined, case: exp.Case | exp.If) -> list[Fi
 def _aggregate(walk: "BadValues", joined: Joined, value: Expr) -> list[Finding]:
     """The whole group is behind an aggregate, so look for the rows that stand out in it."""
     step, name = joined.step, walk.columns[0]
+    if picked := picked_by(value):
+        joined, value = joined.where(picked[0]), picked[1]
     if isinstance(value, _PICKING) and (complaint := walk.about(value.this)):
         return walk.explain(joined.where(complaint), value.this)
     summed = [call.this for call in aggregates(value) if not isinstance(call, exp.Count)]
@@ -183,12 +186,15 @@ def _odd_operand(walk: "BadValues", joined: Joined, value: Expr, why: str) -> li
     suspect = walk.blaming(joined, value, f"{why}, and none of its inputs stands out")
     if odd is None:
         answer = tracer.counts(bad=joined.select({"n": count()}), all=step.joined({"n": count()}))
-        is_rare = answer["bad"] < answer["all"] * _RARE
-        return [
-            replace(walk.lost_in(joined, suspect.trail.because[-1]), origin=suspect.origin)
-            if is_rare
-            else suspect
-        ]
+        if answer["bad"] >= answer["all"] * _RARE:
+            return [suspect]
+        if len(inputs := step.inputs_in(value)) > 1:
+            return [replace(walk.lost_in(joined, suspect.trail.because[-1]), origin=suspect.origin)]
+        # Values that are each ordinary may still not fit together.
+        trail = walk.trail.saying(why).unsure()
+        together = replace(walk, trail=trail, suspects=(*walk.suspects, suspect))
+        read = [each.name for each in step.columns_in(value)]
+        return together.into(joined, inputs[0], read, walk.about(value))
     trail = walk.trail.showing(odd.evidence).unsure(not odd.is_far)
     trail = trail.saying(f"{why}, and {tracer.show(odd.value)} is out of its usual range")
     suspects = walk.suspects if odd.is_far else (*walk.suspects, suspect)

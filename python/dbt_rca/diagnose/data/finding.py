@@ -74,6 +74,8 @@ class Finding:
     """Mending another place would end the failure too, and no query can choose between them."""
     rows_are_unusual: bool = False
     """The code is at fault, but only because these rows are unlike any before."""
+    is_everywhere: bool = False
+    """Nearly all rows of the source are like that, so the code may just read them wrongly."""
 
     def with_second_cure(self) -> "Finding":
         if not self.second_cure:

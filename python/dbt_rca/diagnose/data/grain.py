@@ -8,6 +8,7 @@ from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.domain.incident import Evidence
 from dbt_rca.sql.build import Expr, column, column_names, count, count_distinct, row_key
 from dbt_rca.sql.conditions import spelled
+from dbt_rca.sql.relations import Relation
 from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.refs import bookkeeping, declared_keys, is_own_key, loading_of
 from dbt_rca.trace.tracer import Tracer
@@ -68,17 +69,23 @@ class Doubt:
         return replace(self.finding, trail=trail.clearing("bad source rows", because))
 
 
+def is_declared_unique(tracer: Tracer, table: Relation, key: Sequence[Expr]) -> bool:
+    return any(unique <= set(column_names(*key)) for unique in _declared(tracer, table))
+
+
+def _declared(tracer: Tracer, table: Relation) -> list[set[str]]:
+    keys = declared_keys(tracer.project, table.node)
+    return [{spelled(name, table.columns) or name for name in key} for key in keys]
+
+
 def judge(
     tracer: Tracer, doubt: Doubt, rows: Rows, key: Sequence[Expr]
 ) -> tuple[Verdict, Evidence | None]:
     """Weighs what one table on the way says about its own grain."""
     table, names = rows.relation, set(column_names(*key))
     node = tracer.node_of(table)
-    declared = [
-        {spelled(n, table.columns) or n for n in k}
-        for k in declared_keys(tracer.project, table.node)
-    ]
-    if any(unique <= names for unique in declared):
+    declared = _declared(tracer, table)
+    if is_declared_unique(tracer, table, key):
         return Verdict.DATA, None
     is_named_key = any(is_own_key(name, table.label) for name in names)
     other_keys = [sorted(unique) for unique in declared if unique <= set(table.columns)]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from dbt_rca.diagnose.data.cases import Cases, Sighting
+from dbt_rca.diagnose.data.cases import Cases, Sighting, fault_id
 from dbt_rca.diagnose.data.checks import findings_for, symptom_of
 from dbt_rca.diagnose.data.code_changes import CodeChanges
 from dbt_rca.diagnose.data.defect import why_not
@@ -55,6 +55,23 @@ def inquire(
 def _require_unchanged(symptom: Symptom) -> None:
     if symptom.has_gone():
         raise Untraceable("the test passes now, so the data has changed during the diagnosis")
+
+
+def _share_of(
+    seen: Sighting, symptom: Symptom, result: NodeResult, found: Finding, among: Sequence[Finding]
+) -> Sighting:
+    """Where one failure has several faults, the title of each says which part it explains."""
+    fault = fault_id(found, seen.node)
+    own = [each for each in among if fault_id(each, seen.node) == fault]
+    if len(own) == len(among) or found.origin.node is None:
+        return seen
+    place = symptom.tracer.project.label(found.origin.node)
+    if sum(each.origin.node == found.origin.node for each in among) > len(own):
+        place += f" ({found.origin.column or found.cause})"
+    total, replayed = result.failures or 0, symptom.replay(symptom.together(own))
+    gone = total - replayed["failing_rows"] if replayed else 0
+    share = f"{gone:,} of them" if 0 < gone < total else "partly"
+    return replace(seen, statement=f"{seen.statement}, {share} from {place}")
 
 
 class _Inquiry:
@@ -118,7 +135,8 @@ class _Inquiry:
         if known and known.accounts_for(self._tracer, findings):
             known.take(seen)
         else:
-            self.cases.add(seen, findings)
+            for found in findings:
+                self.cases.add(_share_of(seen, symptom, result, found, findings), [found])
 
     def _findings(self, symptom: Symptom, result: NodeResult) -> Sequence[Finding]:
         findings = self._changes.weigh(symptom, symptom.prove(findings_for(symptom, result)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 from dbt_rca.diagnose.data.cases import Case, Cases, Sighting
 from dbt_rca.diagnose.data.finding import Finding
@@ -18,14 +19,16 @@ _KNOWN_FAULTS_TRIED = 3
 class KnownFault:
     """A proven fault with whose cure the failure goes away."""
 
-    case: Case
+    cases: Sequence[Case]
+    """Several, if it goes only with all of their cures."""
     finding: Finding
     evidence: Evidence
     is_enough: bool
     """If not, it went only with the rows left out, and they may hold a second fault."""
 
     def take(self, seen: Sighting) -> None:
-        self.case.append(replace(seen, evidence=(self.evidence,)))
+        for case in self.cases:
+            case.append(replace(seen, evidence=(self.evidence,)))
 
     def accounts_for(self, tracer: Tracer, findings: Sequence[Finding]) -> bool:
         """Yes, unless the failure has a proven cause of its own in other rows or in code."""
@@ -38,11 +41,24 @@ class KnownFault:
 
 def known_fault(cases: Cases, symptom: Symptom) -> KnownFault | None:
     upstream = set(symptom.tracer.project.ancestors(symptom.node.id))
-    for case, found in cases.proven_in(upstream)[:_KNOWN_FAULTS_TRIED]:
+    known = cases.proven_in(upstream)[:_KNOWN_FAULTS_TRIED]
+    for case, found in known:
         for tried in (found.with_second_cure(), found) if found.second_cure else (found,):
             if tried.cure and (answer := symptom.cured_by(tried.cure)):
                 evidence = answer.evidence(f"{symptom.node.name} passes too {tried.cure_claim}")
-                return KnownFault(case, found, evidence, is_enough=not tried.second_cure)
+                return KnownFault([case], found, evidence, is_enough=not tried.second_cure)
+    return _jointly(symptom, [(case, found) for case, found in known if found.cure])
+
+
+def _jointly(symptom: Symptom, known: Sequence[tuple[Case, Finding]]) -> KnownFault | None:
+    """Two faults may each move the same total. No more are taken than it needs."""
+    for size in range(2, len(known) + 1):
+        for chosen in combinations(known, size):
+            findings = [found.with_second_cure() for _, found in chosen]
+            if answer := symptom.cured_by(symptom.together(findings)):
+                claim = f"{symptom.node.name} passes once {size} faults are mended together"
+                cases = [case for case, _ in chosen]
+                return KnownFault(cases, findings[0], answer.evidence(claim), is_enough=True)
     return None
 
 

@@ -8,6 +8,7 @@ from sqlglot import exp
 from dbt_rca.diagnose.data.branches import branches_of, deciding
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.data.phrases import some_values
+from dbt_rca.diagnose.data.pivots import null_pivot, picked_by
 from dbt_rca.diagnose.data.unmatched import unmatched_join
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.incident import Prevention
@@ -35,7 +36,9 @@ def explain(walk: "BadValues", joined: Joined, value: Expr) -> list[Finding]:
     if not step.columns_in(value):
         found = walk.blaming(joined, value, f"{model} sets {walk.columns[0]} to null")
         return [replace(found, cure={step: joined.without(walk.tracer.graph)})]
-    if isinstance(value, exp.Coalesce | exp.Filter | exp.Distinct) or value in aggregates(value):
+    if picked := picked_by(value):
+        return null_pivot(walk, joined, *picked)
+    if isinstance(value, exp.Coalesce | exp.Distinct) or value in aggregates(value):
         return walk.explain(joined, value.this or value.expressions[0])
     if aggregates(value):
         return _of_aggregates(walk, joined, value)

@@ -34,6 +34,16 @@ class Orphans:
     """Follows their own keys up instead."""
     blame_join: Callable[[Trail, str], Finding | None]
 
+    def rows(self, tracer: Tracer) -> tuple[Rows, list[str]] | None:
+        """In the input that they come from, with its columns that ask."""
+        step = self.joined.step
+        item = step.inputs_in(*self.asked)[0]
+        columns = [c.name for c in step.columns_in(*self.asked) if c.table == item.alias]
+        return (self.joined.rows_of(tracer.graph, item), columns) if item.relation else None
+
+    def cure(self, tracer: Tracer) -> dict[Relation, Relation]:
+        return {self.joined.step: self.joined.without(tracer.graph)}
+
 
 @dataclass
 class Lack:
@@ -91,12 +101,9 @@ def never_arrived(lack: Lack, orphans: Orphans | None, trail: Trail) -> list[Fin
     for rule in (_misspelled, _another_key, _placeholder) if lack.facts["rows_in_source"] else ():
         if instead := rule(lack, orphans, trail):
             return instead
-    step = orphans.joined.step
-    item = step.inputs_in(*orphans.asked)[0]
-    if item.relation is None:
+    if (referring := orphans.rows(tracer)) is None:
         return [found]
-    rows = orphans.joined.rows_of(tracer.graph, item)
-    columns = [c.name for c in step.columns_in(*orphans.asked) if c.table == item.alias]
+    rows, columns = referring
     home = next(iter(homes_of(tracer, rows, columns)), None)
     asking = f" that {home.relation.label} uses{from_batches(tracer, home)}" if home else ""
     found = replace(
@@ -104,7 +111,7 @@ def never_arrived(lack: Lack, orphans: Orphans | None, trail: Trail) -> list[Fin
         trail=trail.saying(f"{missing} ({some_values(tracer, rows, columns)}){asking}"),
         rows=rows,
         columns=tuple(columns),
-        cure={step: orphans.joined.without(tracer.graph)},
+        cure=orphans.cure(tracer),
         cure_claim="without the rows that refer to those keys",
     )
     return [(home and _late(lack, home, found)) or found]
@@ -150,7 +157,7 @@ def _misspelled(lack: Lack, orphans: Orphans, trail: Trail) -> list[Finding]:
         origin=tracer.origin(parent, column=column_names(lack.key[0])[0]),
         trail=trail.saying(f"{why}{from_batches(tracer, near.parent_rows)}"),
         rows=near.parent_rows,
-        cure={orphans.joined.step: orphans.joined.without(tracer.graph)},
+        cure=orphans.cure(tracer),
         next_step=f"Correct the keys in {parent.label}, or tidy them on both sides of the join.",
     )
     return [found]

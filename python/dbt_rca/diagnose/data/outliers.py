@@ -22,7 +22,7 @@ class Outlier:
     is_far: bool
     """By more than the usual range is wide, or on the other side of zero."""
     condition: Expr
-    """For a number that is far out: true of the rows where it is."""
+    """For a value that is far out: true of the rows where it is."""
     evidence: Evidence
 
 
@@ -58,6 +58,8 @@ def odd_one_out(tracer: Tracer, bad: Rows | Joined, values: Sequence[Expr]) -> O
     value = exp.paren(named[name])
     width = exp.paren(high - low)
     far = any_of(value > high + width, value < low - width, exp.and_(value < 0, low >= 0))
+    if isinstance(answer[f"{name}_good_min"], date):  # Engines share no arithmetic on times.
+        far = any_of(value > high, value < low)
     shown: list[Row] = [
         {"value": tracer.show(named[n]), "range_widths_outside": round(d, 2)}
         for n, d in distances.items()

@@ -64,5 +64,7 @@ def _about(branch: Relation) -> str:
 
 def _outline(branches: Sequence[Relation]) -> Expr:
     """The union, without its lists of columns."""
-    parts = [b.body.select(exp.Star(), append=False) for b in branches if isinstance(b, Select)]
+    parts = [
+        b.body.select(exp.Var(this="..."), append=False) for b in branches if isinstance(b, Select)
+    ]
     return exp.union(*parts, distinct=False) if len(parts) > 1 else exp.Var(this="UNION ALL")

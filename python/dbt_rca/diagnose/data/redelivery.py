@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dbt_rca.diagnose.data.finding import Finding, Trail
+from dbt_rca.diagnose.data.finer_rows import at_its_grain
 from dbt_rca.diagnose.data.phrases import batch_named, loaded, some_values
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.incident import Evidence, Prevention
@@ -21,7 +22,7 @@ from dbt_rca.sql.build import (
 )
 from dbt_rca.sql.rows import Rows, repeated
 from dbt_rca.sql.variants import one_per_key
-from dbt_rca.trace.refs import bookkeeping, loading_of, refs_of
+from dbt_rca.trace.refs import bookkeeping, is_own_key, loading_of, refs_of
 from dbt_rca.trace.tracer import Tracer, groups_of
 
 _COMPARED_COLUMNS = 60
@@ -48,10 +49,22 @@ class _Copies:
 
 
 def arrived_twice(
-    tracer: Tracer, rows: Rows, key: Sequence[Expr], trail: Trail, is_lookup: bool
+    tracer: Tracer,
+    rows: Rows,
+    key: Sequence[Expr],
+    trail: Trail,
+    is_lookup: bool,
+    suspect: Finding | None = None,
 ) -> Finding:
+    """`suspect` is at fault instead if the table has a finer grain than the key."""
     table, names = rows.relation, column_names(*key)
     copies, loading = _compare(tracer, rows, key), loading_of(tracer, table)
+    if suspect and (shown := _finer_grain(tracer, rows, key, copies)):
+        why = (
+            f"{table.label} has several rows for most values of {listed(names)},"
+            f" which differ in {listed(copies.differing, 5)}"
+        )
+        return at_its_grain(suspect, trail.showing(copies.evidence, shown), why)
     rows = repeated(tracer.graph, rows, key) if copies.single_keys else rows
     refs = refs_of(tracer, rows, names)[0]
     batches = list(dict.fromkeys(batch_named(ref, loading) for ref in refs if loading.batch))
@@ -84,6 +97,26 @@ def arrived_twice(
         began=refs[0].last_seen if refs else None,
         prevention=_unique_test(table.node, names),
         next_step=f"Remove {remove} from {table.label}, or {keep} when you stage it.",
+    )
+
+
+def _finer_grain(
+    tracer: Tracer, rows: Rows, key: Sequence[Expr], copies: _Copies
+) -> Evidence | None:
+    """Most keys have several rows, and they are neither copies nor one load that came again."""
+    table = rows.relation
+    sent_again = copies.most == 2 and copies.across_batches * 2 > copies.keys
+    is_named = any(is_own_key(name, table.label) for name in column_names(*key))
+    if (
+        copies.keys <= _KEYS_NAMED
+        or copies.conflicting * 2 <= copies.keys
+        or sent_again
+        or is_named
+    ):
+        return None
+    answer = tracer.ask(Rows(table).select({"keys": count_distinct(row_key(key))}))
+    return (
+        answer.evidence(f"All keys of {table.label}") if copies.keys * 2 > answer["keys"] else None
     )
 
 

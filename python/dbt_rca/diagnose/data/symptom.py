@@ -84,7 +84,7 @@ class Symptom:
         """They are proven together: with all of their cures, nothing may be left."""
         curable = [found for found in findings if found.cure]
         walked = [rows.relation for found in curable for rows, _ in found.trail.tables]
-        answer = self.cured_by(self._together(curable), walked) if curable else None
+        answer = self.cured_by(self.together(curable), walked) if curable else None
         if answer is None and any(found.second_cure for found in curable):
             second = [found.with_second_cure() for found in findings]
             if (tried := self.prove(second)) != second:
@@ -133,7 +133,7 @@ class Symptom:
                 return bind_columns(parse_condition(own, self.tracer.graph), failing.columns, "")
         return count()
 
-    def _together(self, findings: Sequence[Finding]) -> Cure:
+    def together(self, findings: Sequence[Finding]) -> Cure:
         cure: dict[Relation, Relation] = {}
         for found in findings:
             for relation, mended in found.cure.items():

@@ -10,6 +10,7 @@ from sqlglot import exp
 from dbt_rca.diagnose.data.absence import Absent
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.orphans import Orphans
+from dbt_rca.diagnose.data.ranges import RangeJoin
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.wording import counted, listed
 from dbt_rca.sql.build import Expr, among, any_of, count, is_null, numbered, unqualified
@@ -43,7 +44,7 @@ def without_partner(
     tracer, step, model = walk.tracer, joined.step, walk.tracer.name_of(joined.step)
     if not asked:
         why = f"no row of {parent.label} meets the condition"
-        return [_mismatch(tracer, joined, operator, walk.trail, why)]
+        return _rejected(walk, joined, (), Rows(parent), operator, why)
     null_key = any_of(*map(is_null, asked))
     keyless, asking = joined.where(null_key), joined.where(exp.not_(null_key))
     wanted = tracer.graph.define("rca_wanted", asking.select(numbered(asked)).distinct())
@@ -70,7 +71,7 @@ def without_partner(
     blame_join = partial(_mismatch, tracer, asking, operator)
     if answer["rows_with_those_keys"]:
         why = f"{parent.label} has those keys, but the join's other conditions reject them"
-        return [*findings, blame_join(trail, why)]
+        return findings + _rejected(walk.on(trail), asking, asked, there, operator, why)
     node = tracer.node_of(step)
     in_test = node is not None and node.kind == "test"
     why = f"the join in {model} finds no {parent.label} for {counted(answer['with_a_key'], 'row')}"
@@ -85,6 +86,21 @@ def without_partner(
     trail = trail if in_test else trail.saying(why)
     gap = Absent(tracer=tracer, rows=there, trail=trail, key=tuple(key), wanted=wanted)
     return findings + replace(gap, orphans=orphans).follow()
+
+
+def _rejected(
+    walk: "BadValues",
+    joined: Joined,
+    key: Sequence[Expr],
+    others: Rows,
+    operator: Expr | None,
+    why: str,
+) -> list[Finding]:
+    """No equality keeps the rows from these others, so another condition does."""
+    mismatch = _mismatch(walk.tracer, joined, operator, walk.trail, why)
+    if not isinstance(operator, exp.Join):
+        return [mismatch]
+    return RangeJoin(walk, operator, joined, key, others).findings(mismatch)
 
 
 def _mismatch(

@@ -62,7 +62,9 @@ def monitor_findings(symptom: Symptom, tested: Rows, failures: Rows) -> list[Fin
     if not shown:
         why = "the test finds nothing now, so the data has changed since the run"
         return [replace(alarm, trail=trail).stuck(why)]
-    if (detail := str(shown[0]["rca_detail"])) != MASK:
+    # What a watermark test says of "this row" means nothing away from that row.
+    is_of_one_row = answer.records[0].get("rca_lookback_needed") is not None
+    if (detail := str(shown[0]["rca_detail"])) != MASK and not is_of_one_row:
         trail = trail.saying(_as_clause(detail, len(answer.records) - 1))
     alarm = replace(alarm, trail=trail)
     try:

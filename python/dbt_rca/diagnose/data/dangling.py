@@ -1,0 +1,112 @@
+"""Rows that a join loses because what they refer to is not there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from sqlglot import exp
+
+from dbt_rca.diagnose.data.finding import Finding, Trail
+from dbt_rca.diagnose.data.symptom import Cure
+from dbt_rca.diagnose.data.unmatched import unmatched_join
+from dbt_rca.diagnose.data.values import BadValues
+from dbt_rca.sql.build import (
+    Expr,
+    all_of,
+    any_of,
+    column,
+    count,
+    count_distinct,
+    count_if,
+    is_null,
+    named,
+    row_key,
+    substitute,
+    table,
+)
+from dbt_rca.sql.columns import Place, copies
+from dbt_rca.sql.relations import Input, Relation, Select, Stored
+from dbt_rca.sql.rows import Joined, Rows, equalities
+from dbt_rca.sql.variants import without
+from dbt_rca.trace.homes import homes_of
+from dbt_rca.trace.refs import is_own_key
+from dbt_rca.trace.tracer import Tracer
+
+# If more rows than this find no partner, the join was never meant to find one for each.
+_MOST_DANGLING = 0.2
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Two inputs of a select, of which the first holds a key of the second."""
+
+    tracer: Tracer
+    outer: Select
+    """The two alone, in a left join."""
+    asked: tuple[Expr, ...]
+
+    @classmethod
+    def between(cls, tracer: Tracer, step: Select, child: Input, parent: Input) -> Self | None:
+        later = max(child, parent, key=step.inputs.index)
+        pairs = equalities(later.conditions, child.alias)
+        node = tracer.node_of(step)
+        if not (node and child.relation and parent.relation and pairs):
+            return None
+        asked, key = zip(*pairs, strict=True)
+        if len(pairs) < len(later.conditions) or step.inputs_in(*key) != [parent]:
+            return None
+        ours = _sources(tracer, step, child.relation, asked)
+        if not _refers(tracer, ours, _sources(tracer, step, parent.relation, key)):
+            return None
+        outputs = {name: column(name, child.alias) for name in child.relation.columns}
+        query = exp.select(*named(outputs)).from_(table(child.relation.name, child.alias))
+        partner, on = table(parent.relation.name, parent.alias), all_of(*later.conditions)
+        outer = tracer.models.derive(node, query.join(partner, on=on, join_type="left"))
+        return cls(tracer, outer, asked) if isinstance(outer, Select) else None
+
+    def dangling(self, rows: Rows, trail: Trail, cure: Cure | None = None) -> list[Finding]:
+        """Why some of the child's rows find no parent. By default, the cure leaves them out."""
+        tracer, (child, parent) = self.tracer, self.outer.inputs
+        unmatched, keyless = is_null(parent.marker), any_of(*map(is_null, self.asked))
+        sizes = {"all_rows": count(), "alone": count_if(unmatched), "keyless": count_if(keyless)}
+        answer = tracer.ask(Joined(self.outer, exp.true(), (parent,)).select(sizes))
+        # A null says that the reference is optional, and then it is the join that is too strict.
+        if answer["keyless"] or not 0 < answer["alone"] <= answer["all_rows"] * _MOST_DANGLING:
+            return []
+        own = {name: column(name, child.alias) for name in rows.relation.columns}
+        alone = Joined(self.outer, substitute(rows.condition, own)).where(unmatched, parent)
+        walk = BadValues(tracer=tracer, rows=Rows(self.outer), trail=trail, columns=(parent.alias,))
+        return [
+            replace(found, cure=cure or self._without(alone)) if self.outer in found.cure else found
+            for found in unmatched_join(walk, alone, parent)
+        ]
+
+    def _without(self, alone: Joined) -> Cure:
+        graph, names = self.tracer.graph, [c.name for c in self.outer.columns_in(*self.asked)]
+        homes = homes_of(self.tracer, alone.rows_of(graph, self.outer.inputs[0]), names)
+        return {home.relation: without(graph, home) for home in homes}
+
+
+def _sources(tracer: Tracer, step: Select, relation: Relation, key: Sequence[Expr]) -> list[Place]:
+    """The columns of sources that a key is a copy of."""
+    names = [each.name for each in step.columns_in(*key) if each.name in relation.columns]
+    behind = (p for name in names for p in copies((relation, name), tracer.models.definition))
+    return [
+        (r, name) for r, name in behind if isinstance(r, Stored) and not tracer.models.behind(r)
+    ]
+
+
+def _refers(tracer: Tracer, child: Sequence[Place], parent: Sequence[Place]) -> bool:
+    """An order needs its customer, but a customer needs no order."""
+    if not (child and parent) or any(is_own_key(name, source.label) for source, name in child):
+        return False
+    if all(is_own_key(name, source.label) for source, name in parent):
+        return True
+    answer = tracer.counts(child=_surplus(child), parent=_surplus(parent))
+    return bool(answer["child"] and not answer["parent"])
+
+
+def _surplus(key: Sequence[Place]) -> exp.Select:
+    source = key[0][0]
+    keys = count_distinct(row_key(column(name) for other, name in key if other is source))
+    return Rows(source).select({"n": exp.Sub(this=count(), expression=keys)})

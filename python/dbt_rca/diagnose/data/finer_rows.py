@@ -1,0 +1,110 @@
+"""SQL that takes a source to have one row for each key, where it was never meant to."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlglot import exp
+
+from dbt_rca.diagnose.data.finding import Finding, Trail
+from dbt_rca.domain.causes import Category, Cause
+from dbt_rca.domain.wording import listed
+from dbt_rca.sql.build import Expr, column, column_names, conjuncts, count_distinct, row_key
+from dbt_rca.sql.columns import plain_column
+from dbt_rca.sql.relations import Relation, Select
+from dbt_rca.sql.rows import Joined, Rows
+from dbt_rca.sql.variants import one_per_key
+from dbt_rca.trace.tracer import Tracer
+
+_RANKINGS = (exp.RowNumber, exp.Rank, exp.DenseRank)
+
+
+def key_taken_as_unique(tracer: Tracer, step: Select, key: Sequence[Expr], trail: Trail) -> Finding:
+    """What is at fault if the source proves to have several rows for most keys."""
+    model, names = tracer.name_of(step), listed(column_names(*key))
+    derived = next((part for part in key if not plain_column(part)), None)
+    if derived is None:
+        return Finding(
+            cause=Cause.WRONG_GRAIN,
+            category=Category.LOGIC,
+            origin=tracer.origin(step),
+            trail=trail.saying(f"{model} does not reduce its rows to one for each {names}"),
+            next_step=f"Keep one row for each {names} in {model}, or test a wider key.",
+        )
+    name = next((name for name, value in step.outputs.items() if value == derived), None)
+    return Finding(
+        cause=Cause.WRONG_EXPRESSION,
+        category=Category.LOGIC,
+        origin=tracer.origin(step, derived, name),
+        trail=trail.saying(f"{model} derives the key from {names} alone"),
+        cure=_one_each(tracer, step, key),
+        cure_claim=f"with {step.label} at the grain of the key",
+        next_step=f"Add the columns that tell the rows apart to the key in {model}.",
+    )
+
+
+def too_wide_a_partition(
+    tracer: Tracer, rows: Rows, joined: Joined, key: Sequence[Expr], trail: Trail
+) -> Finding | None:
+    """A deduplication keeps a key's rows apart, though its order would choose between them."""
+    step = joined.step
+    for ranking in _deduplications(rows):
+        partition, order = step.partition_of(ranking), ranking.args.get("order")
+        extra = [part for part in partition if part not in key]
+        if not (order and extra and set(key) <= set(partition)):
+            continue
+        sizes = {
+            "keys": key,
+            "partitions": partition,
+            "places_in_the_order": [*key, *(each.this for each in order.expressions)],
+        }
+        answer = tracer.ask(
+            joined.select({n: count_distinct(row_key(k)) for n, k in sizes.items()})
+        )
+        if not answer["keys"] < answer["partitions"] <= answer["places_in_the_order"]:
+            continue
+        model, names = tracer.name_of(step), listed(column_names(*extra))
+        why = f"{model} keeps one row for each {names} too, which differs between a key's versions"
+        trail = trail.showing(answer.evidence(f"The repeated keys in {step.label}")).saying(why)
+        return Finding(
+            cause=Cause.WRONG_GRAIN,
+            category=Category.LOGIC,
+            origin=tracer.origin(step, ranking),
+            trail=trail.noting(f"Or the source is at fault, if {names} should never change."),
+            has_rival=True,
+            next_step=f"Take {names} out of the partition in {model}, or add it to the key.",
+        )
+    return None
+
+
+def tied_on(rows: Rows, key: Sequence[Expr]) -> list[Expr]:
+    """What a key's rows have in common too, if they all came first in a `rank` by that key."""
+    step = rows.relation
+    assert isinstance(step, Select)
+    for ranking in _deduplications(rows):
+        order, keeps_ties = ranking.args.get("order"), not isinstance(ranking.this, exp.RowNumber)
+        if order and keeps_ties and set(step.partition_of(ranking)) == set(key):
+            return [each.this for each in order.expressions if plain_column(each.this)]
+    return []
+
+
+def at_its_grain(suspect: Finding, trail: Trail, why: str) -> Finding:
+    """The suspect, with what was learnt further up."""
+    told = replace(suspect.trail, evidence=trail.evidence).saying(why)
+    return replace(suspect, trail=told.clearing("bad source rows", "several rows are normal there"))
+
+
+def _deduplications(rows: Rows) -> list[exp.Window]:
+    """The rankings that these rows came first in, by a `qualify` or by a later filter."""
+    step = rows.relation
+    assert isinstance(step, Select)
+    conditions = [*conjuncts(step.body.args.get("qualify")), *conjuncts(rows.condition)]
+    first = (c.this for c in conditions if isinstance(c, exp.EQ) and c.expression.name == "1")
+    ranks = (step.expand(value).unnest() for value in first)
+    return [r for r in ranks if isinstance(r, exp.Window) and isinstance(r.this, _RANKINGS)]
+
+
+def _one_each(tracer: Tracer, step: Select, key: Sequence[Expr]) -> dict[Relation, Relation]:
+    outputs = [column(name) for name, value in step.outputs.items() if value in key]
+    return (
+        {step: one_per_key(tracer.graph, Rows(step), outputs)} if len(outputs) >= len(key) else {}
+    )

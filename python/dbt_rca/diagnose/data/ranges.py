@@ -1,0 +1,117 @@
+"""Rows that a range join finds in no range: the value is bad, a bound is, or a range is missing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from sqlglot import exp
+
+from dbt_rca.diagnose.data.finding import Finding
+from dbt_rca.diagnose.data.outliers import odd_one_out
+from dbt_rca.domain.causes import Category, Cause
+from dbt_rca.sql.build import Expr, count, count_distinct, is_null, not_null, row_key
+from dbt_rca.sql.rows import Joined, Rows
+from dbt_rca.trace.homes import homes_of
+
+if TYPE_CHECKING:
+    from dbt_rca.diagnose.data.values import BadValues
+
+_INCLUSIVE: dict[type[Expr], type[Expr]] = {exp.GT: exp.GTE, exp.LT: exp.LTE}
+
+
+@dataclass
+class RangeJoin:
+    walk: "BadValues"
+    join: exp.Join
+    alone: Joined
+    """The rows that find nothing."""
+    key: Sequence[Expr]
+    """Their side of the join's equalities, if it has any."""
+    ranges: Rows
+    """The rows on the other side that have those keys."""
+
+    def findings(self, mismatch: Finding) -> list[Finding]:
+        """`mismatch` blames the join itself."""
+        read = self.alone.step.columns_in(*self._bounds)
+        points = [each for each in read if each.table != self.join.this.alias]
+        if len(points) != 1:
+            return [mismatch]
+        point, tracer = points[0], self.walk.tracer
+        walk = replace(self.walk, columns=(point.name,), suspects=())
+        claim = f"Rows in no range, by whether {point.name} is null"
+        walk, sizes = walk.split(self.alone, claim, is_null=is_null(point), is_set=not_null(point))
+        findings: list[Finding] = []
+        if sizes["is_null"]:
+            why = f"{point.name} is null, so it is in no range of {self.ranges.relation.label}"
+            nulls = walk.seeking(Cause.NULL_IN_SOURCE).on(walk.trail.saying(why))
+            findings += nulls.explain(self.alone.where(is_null(point)), point)
+        if not sizes["is_set"]:
+            return findings
+        alone = self.alone.where(not_null(point))
+        if (odd := odd_one_out(tracer, alone, [point])) and odd.is_far:
+            why = f"{point.name} is far outside the ranges of {self.ranges.relation.label}"
+            trail = walk.trail.showing(odd.evidence).saying(why).unsure()
+            return findings + walk.seeking(Cause.BAD_VALUE_IN_SOURCE).on(trail).explain(
+                alone, point
+            )
+        return [*findings, self._on_a_bound(alone, mismatch) or self._in_a_gap(alone, mismatch)]
+
+    @cached_property
+    def _bounds(self) -> list[Expr]:
+        bounds = self.join.find_all(exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
+        return [bound for bound in bounds if len(self.alone.step.inputs_in(bound)) > 1]
+
+    def _on_a_bound(self, alone: Joined, mismatch: Finding) -> Finding | None:
+        """With one bound made inclusive, each finds a range, and no row finds two."""
+        tracer, rows = self.walk.tracer, {"n": count()}
+        for bound in (bound for bound in self._bounds if type(bound) in _INCLUSIVE):
+            answer = tracer.counts(
+                all_rows=alone.step.joined(rows),
+                all_rows_then=_inclusive(alone.step.joined(rows), bound),
+                still_in_no_range=_inclusive(alone.select(rows), bound),
+            )
+            if answer["all_rows_then"] == answer["all_rows"] and not answer["still_in_no_range"]:
+                written = tracer.show(bound)
+                trail = mismatch.trail.showing(
+                    answer.evidence(f"The join if {written} is inclusive")
+                )
+                return replace(mismatch, trail=trail.saying(f"they lie on the bound of {written}"))
+        return None
+
+    def _in_a_gap(self, alone: Joined, mismatch: Finding) -> Finding:
+        """A join that serves most rows and keys is sound."""
+        tracer, step, rows = self.walk.tracer, alone.step, {"n": count()}
+        keys = {"n": count_distinct(row_key(self.key))} if self.key else rows
+        answer = tracer.counts(
+            rows_in_no_range=alone.select(rows),
+            all_rows=step.joined(rows),
+            their_keys=alone.select(keys),
+            all_keys=step.joined(keys),
+        )
+        trail = mismatch.trail.showing(answer.evidence("How much of the join finds no range"))
+        if answer["rows_in_no_range"] * 2 > answer["all_rows"]:
+            return replace(mismatch, trail=trail)
+        ends = [c.name for c in step.columns_in(*self._bounds) if c.table == self.join.this.alias]
+        homes = homes_of(tracer, self.ranges, ends)
+        if len(homes) != 1 or answer["their_keys"] * 2 > answer["all_keys"]:
+            return replace(mismatch, trail=trail.unsure())
+        source = homes[0].relation
+        why = f"no range in {source.label} covers them, though most other rows find one"
+        rival = "Or their values are wrong, or the join should allow for rows in no range."
+        return replace(
+            mismatch,
+            cause=Cause.MISSING_PARENT,
+            category=Category.DATA,
+            origin=tracer.origin(source),
+            trail=trail.saying(why).noting(rival).unsure(),
+            rows=homes[0] if self.key else None,
+            has_rival=True,
+            next_step=f"Close the gap in the ranges of {source.label}, or correct the rows in it.",
+        )
+
+
+def _inclusive(query: exp.Select, bound: Expr) -> exp.Select:
+    for same in [node for node in query.find_all(type(bound)) if node == bound]:
+        same.replace(_INCLUSIVE[type(same)](**same.args))
+    return query
