@@ -23,11 +23,11 @@ def ask(new_project):
     shop = new_project()
     shop.write(FILES)
     shop.db.execute("create table {schema}.orders as select unnest([1, 2, 3]) as id")
-    warm.dbt(shop, "run", env={"RAW": shop.db.schema}, exits=0)
+    shop.dbt("run", env={"RAW": shop.db.schema}, exits=0)
     shutil.copytree(shop.root / "target", shop.root / "prod")
     shop.db.execute("insert into {schema}.orders values (4)")
     dev = {"RAW": shop.db.schema, "RCA_TEST_SCHEMA": f"{shop.db.schema}_dev"}
-    warm.dbt(shop, "run", "-s", "report", "--defer", "--state", "prod", env=dev, exits=0)
+    shop.dbt("run", "-s", "report", "--defer", "--state", "prod", env=dev, exits=0)
 
     def answer(*args, exits=0):
         done = warm.rca(shop, *args, "--format", "json", env=dev, exits=exits)

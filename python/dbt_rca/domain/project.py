@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from dbt_rca.domain.errors import RcaError, did_you_mean
+from dbt_rca.domain.wording import listed
 
 DATA_KINDS = frozenset({"model", "seed", "snapshot", "source"})
 EPHEMERAL_PREFIX = "__dbt__cte__"
@@ -100,8 +101,14 @@ class Node(Struct, frozen=True, kw_only=True):
         return EPHEMERAL_PREFIX + (self.identifier or self.name)
 
     @property
+    def owners(self) -> tuple[str, ...]:
+        """Those in `meta.rca.owner`, or else the one that dbt knows."""
+        known = self.owner and (self.owner.name or self.owner.email)
+        return as_names(self.rca.get("owner") or known)
+
+    @property
     def owner_name(self) -> str | None:
-        return (self.owner.name or self.owner.email) if self.owner else None
+        return listed(self.owners) or None
 
     @property
     def materialized(self) -> str | None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from dbt_rca.config.secrets import SECRETS
 from dbt_rca.dbt_io.catalog import catalogued_columns
 from dbt_rca.dbt_io.compiler import DbtCompiler
 from dbt_rca.domain.answers import Downstream, Trace, WhyMissing
@@ -27,7 +28,7 @@ def trace(workspace: Workspace, model: str, where: str) -> Trace:
     project = workspace.project()
     node = project.find(model)
     with _tracing(workspace, project, node) as tracer:
-        return workspace.secrets.scrub(backward.trace(tracer, tracer.project.find(node.id), where))
+        return SECRETS.scrub(backward.trace(tracer, tracer.project.find(node.id), where))
 
 
 def why_missing(workspace: Workspace, model: str, start: str, where: str) -> WhyMissing:
@@ -37,7 +38,7 @@ def why_missing(workspace: Workspace, model: str, start: str, where: str) -> Why
     node, first = project.find(model), project.find(start)
     with _tracing(workspace, project, node) as tracer:
         nodes = tracer.project.find(node.id), tracer.project.find(first.id)
-        return workspace.secrets.scrub(forward.why_missing(tracer, *nodes, where))
+        return SECRETS.scrub(forward.why_missing(tracer, *nodes, where))
 
 
 def impact(
@@ -51,7 +52,7 @@ def impact(
         return answer
     from dbt_rca.workflows.lineage import impact_beyond_dbt
 
-    return workspace.secrets.scrub(impact_beyond_dbt(workspace, project, answer, folders))
+    return SECRETS.scrub(impact_beyond_dbt(workspace, project, answer, folders))
 
 
 def _within_dbt(

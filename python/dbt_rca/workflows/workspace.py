@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from dbt_rca.config.loader import load_settings
-from dbt_rca.config.secrets import SECRETS, Secrets
+from dbt_rca.config.secrets import SECRETS
 from dbt_rca.config.settings import Settings
 from dbt_rca.dbt_io.archive import Archive
 from dbt_rca.dbt_io.arguments import flags_in
@@ -52,10 +52,6 @@ class Workspace:
         webhooks = [os.environ.get(each.url_env or "") for each in destinations]
         SECRETS.learn({"state_url": settings.state_url, "webhooks": webhooks})
         return cls(flags or Flags(), terminal or Terminal(), location, settings)
-
-    @property
-    def secrets(self) -> Secrets:
-        return SECRETS
 
     @property
     def archive(self) -> Archive:

@@ -12,7 +12,7 @@ from dbt_rca.domain.project import Project
 from dbt_rca.domain.report import RunSummary
 from dbt_rca.domain.wording import counted, in_utc, listed
 from dbt_rca.report.phrases import reading
-from dbt_rca.report.postmortem.prevention import owner_of, suggested_test
+from dbt_rca.report.postmortem.prevention import suggested_test
 
 _LOCK_EVENTS = {
     "released": "Lock released",
@@ -36,6 +36,7 @@ def postmortem_of(
 ) -> Postmortem:
     incident, prevention = episode.incident, episode.incident.prevention
     deadlines = tuple(_deadlines(episode, history))
+    origin = project.nodes.get(incident.origin.node or "")
     return Postmortem(
         incident=incident,
         run=run,
@@ -48,7 +49,7 @@ def postmortem_of(
         deadlines=deadlines,
         earlier=tuple(before.opened_at for before in earlier),
         suggested_test=suggested_test(prevention, project) if prevention else None,
-        owner=owner_of(incident.origin.node, project),
+        owner=origin.owner_name if origin else None,
     )
 
 

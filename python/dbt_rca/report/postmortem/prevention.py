@@ -6,8 +6,7 @@ import yaml
 from dbt_rca.config.yaml_files import IndentedDumper
 from dbt_rca.domain.incident import Prevention
 from dbt_rca.domain.postmortem import SuggestedTest
-from dbt_rca.domain.project import Project, as_names
-from dbt_rca.domain.wording import listed
+from dbt_rca.domain.project import Project
 
 
 def suggested_test(prevention: Prevention, project: Project) -> SuggestedTest:
@@ -30,12 +29,3 @@ def suggested_test(prevention: Prevention, project: Project) -> SuggestedTest:
         ),
         file=(node.file if kind == "source" else node.properties_file) if node else None,
     )
-
-
-def owner_of(node_id: str | None, project: Project) -> str | None:
-    node = project.nodes.get(node_id or "")
-    if node is None:
-        return None
-    if declared := node.rca.get("owner"):
-        return listed(as_names(declared))
-    return node.owner_name
