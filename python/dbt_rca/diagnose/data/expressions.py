@@ -9,7 +9,7 @@ from sqlglot import exp
 from dbt_rca.diagnose.data.branches import branches_of
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.data.nulls import unhandled
-from dbt_rca.diagnose.data.outliers import odd_one_out
+from dbt_rca.diagnose.data.outliers import far_above_the_rest, odd_one_out
 from dbt_rca.diagnose.data.pivots import picked_by
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.reading import QueryFailed
@@ -166,6 +166,9 @@ def _aggregate(walk: "BadValues", joined: Joined, value: Expr) -> list[Finding]:
         if step.columns_in(part) and not isinstance(part, exp.Distinct | exp.Order)
     ]
     odd = odd_one_out(walk.tracer, joined, summed) if summed else None
+    if (odd is None or not odd.is_far) and len(summed) == 1:
+        # Any total is smaller without its largest parts, so that proves nothing.
+        odd, walk = far_above_the_rest(walk.tracer, joined, summed[0]), walk.on(walk.trail.unsure())
     if odd is None or not odd.is_far:
         return [
             walk.lost_in(

@@ -17,7 +17,7 @@ from dbt_rca.sql.build import Expr, column, column_names, greatest, least
 from dbt_rca.sql.relations import Relation, Stored
 from dbt_rca.sql.rows import Joined, Rows
 from dbt_rca.trace.homes import homes_of
-from dbt_rca.trace.refs import loading_of
+from dbt_rca.trace.refs import loading_of, refs_of
 from dbt_rca.trace.tracer import Answer, Tracer
 from dbt_rca.trace.values import as_utc
 
@@ -105,6 +105,8 @@ def never_arrived(lack: Lack, orphans: Orphans | None, trail: Trail) -> list[Fin
         return [found]
     rows, columns = referring
     home = next(iter(homes_of(tracer, rows, columns)), None)
+    if not (home and refs_of(tracer, home)[0]) and (kept := _only_in_a_table(orphans, trail)):
+        return kept
     asking = f" that {home.relation.label} uses{from_batches(tracer, home)}" if home else ""
     found = replace(
         found,
@@ -115,6 +117,12 @@ def never_arrived(lack: Lack, orphans: Orphans | None, trail: Trail) -> list[Fin
         cure_claim="without the rows that refer to those keys",
     )
     return [(home and _late(lack, home, found)) or found]
+
+
+def _only_in_a_table(orphans: Orphans, trail: Trail) -> list[Finding]:
+    """No source holds the rows that ask. A table may have kept them from before."""
+    start = replace(trail, because=trail.because[:1], ruled_out=(), tables=())
+    return [found for found in orphans.blame_values(start) if found.cause is Cause.OUTDATED_TABLE]
 
 
 def _late(lack: Lack, asking: Rows, found: Finding) -> Finding | None:

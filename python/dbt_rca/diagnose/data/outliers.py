@@ -10,10 +10,24 @@ from sqlglot import exp
 from dbt_rca.domain.incident import Evidence, Row
 from dbt_rca.domain.reading import QueryFailed
 from dbt_rca.domain.wording import listed
-from dbt_rca.sql.build import Expr, any_of, column, greatest, holds, least, numbered, select, when
+from dbt_rca.sql.build import (
+    Expr,
+    any_of,
+    column,
+    count,
+    count_if,
+    greatest,
+    holds,
+    least,
+    numbered,
+    select,
+    when,
+)
 from dbt_rca.sql.rows import Joined, Rows
 from dbt_rca.trace.tracer import Tracer
 from dbt_rca.trace.values import as_utc
+
+_DWARFS = 10
 
 
 @dataclass(frozen=True)
@@ -68,6 +82,31 @@ def odd_one_out(tracer: Tracer, bad: Rows | Joined, values: Sequence[Expr]) -> O
         f"How far the bad rows lie outside the others' range of {listed(map(tracer.show, values))}"
     )
     return Outlier(named[name], distances[name] > 1, far, answer.evidence(claim, shown))
+
+
+def far_above_the_rest(tracer: Tracer, rows: Joined, value: Expr) -> Outlier | None:
+    """For when there are no good rows to compare with: a few that dwarf all the others."""
+    size = exp.Abs(this=exp.cast(value, "double"))
+    # A mean of logarithms, which a few huge values hardly move.
+    typical = exp.Exp(this=exp.Avg(this=exp.Ln(this=when(size > 0, size))))
+    limit = tracer.graph.define("rca_limit", rows.select({"n": typical * _DWARFS}))
+    is_huge = size > exp.Subquery(this=Rows(limit).select())
+    measures = {
+        "huge": count_if(is_huge),
+        "all_rows": count(),
+        "least_huge": least(when(is_huge, size)),
+        "most_other": greatest(when(exp.not_(is_huge), size)),
+    }
+    try:
+        answer = tracer.ask(rows.select(measures))
+    except QueryFailed:
+        return None  # It is no number.
+    is_few = 0 < answer["huge"] * 4 <= answer["all_rows"]
+    if not is_few or answer["least_huge"] < answer["most_other"] * _DWARFS:
+        return None
+    shown = {name: answer[name] for name in ("huge", "all_rows")}
+    claim = f"Rows whose {tracer.show(value)} is over {_DWARFS} times that of any other"
+    return Outlier(value, True, is_huge, answer.evidence(claim, [shown]))
 
 
 def _distance(*ends: object) -> float:

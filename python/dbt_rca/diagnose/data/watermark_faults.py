@@ -160,6 +160,11 @@ def _does_not_move(skipped: Skipped, late: Finding) -> Finding | None:
     ]
     if not skipped.changed_in_place or not times or skipped.name in times:
         return None
+    newest = {"changed": greatest(column(times[0])), "compared": greatest(column(skipped.name))}
+    answer = skipped.tracer.ask(skipped.rows.select(newest))
+    changed, compared = as_utc(answer["changed"]), as_utc(answer["compared"])
+    if answer["changed"] is None or (changed and compared and changed <= compared):
+        return None  # That column did not move either.
     why = f"its watermark is on {skipped.name}, which does not move when a row changes"
     return _in_the_code(
         late, Cause.WRONG_WATERMARK_COLUMN, why, f"Put the watermark on {times[0]}."
