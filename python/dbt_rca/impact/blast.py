@@ -43,12 +43,13 @@ class Blast:
         wrong.sort(key=lambda node: node not in shown[:1])
         wrong, stale = ([n for n in found if self._is_built(nodes[n])] for found in (wrong, stale))
         exposures = exposures_of(self._project, [*starts[:1], *wrong, *stale])
-        owners = [_owner(nodes[n]) for n in (*starts, *wrong, *stale)]
+        concerned = (*starts, *wrong, *stale, *(exposure.node for exposure in exposures))
+        owners = (name for n in concerned for name in nodes[n].owners)
         return Impact(
             wrong=tuple(wrong),
             stale=tuple(stale),
             exposures=exposures,
-            owners=tuple(dict.fromkeys(filter(None, [*owners, *(e.owner for e in exposures)]))),
+            owners=tuple(dict.fromkeys(owners)),
         )
 
     def finished_at(self, node_id: str) -> datetime | None:
@@ -128,7 +129,7 @@ def exposures_of(project: Project, node_ids: Iterable[str]) -> tuple[Exposure, .
             if child.kind == "exposure":
                 name = child.title or child.name
                 found[child.id] = Exposure(
-                    node=child.id, name=name, owner=_owner(child), url=child.url
+                    node=child.id, name=name, owner=child.owner_name, url=child.url
                 )
             elif (
                 child.kind in ("semantic_model", "metric", "saved_query")
@@ -136,10 +137,3 @@ def exposures_of(project: Project, node_ids: Iterable[str]) -> tuple[Exposure, .
             ):
                 pending.append(child.id)
     return tuple(found.values())
-
-
-def _owner(node: Node) -> str | None:
-    declared = node.rca.get("owner")
-    if isinstance(declared, str):
-        return declared
-    return node.owner.name or node.owner.email if node.owner else None

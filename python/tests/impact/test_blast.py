@@ -1,6 +1,7 @@
 from datetime import UTC, datetime
 
 import pytest
+from msgspec.structs import replace
 
 from dbt_rca.domain.incident import Incident, Origin, PathStep
 from dbt_rca.domain.project import Node, Owner, Project, label_of
@@ -107,3 +108,13 @@ def test_an_error_leaves_tables_stale_and_none_wrong():
     )
     impact = blast(orders="ok", daily="errored", weekly="skipped").of(error)
     assert (names(impact), impact.exposures) == ((set(), {"daily", "weekly"}), ())
+
+
+@pytest.mark.parametrize(
+    ("declared", "owners"),
+    [("Sales", ("Sales",)), (["Sales", "Ops"], ("Sales", "Ops")), (None, ("Data",))],
+)
+def test_declared_owners_replace_the_one_that_dbt_knows(declared, owners):
+    node = replace(NODES[0], owner=Owner(name="Data"), meta={"rca": {"owner": declared}})
+    blast = Blast(Project(nodes={SOURCE: node}), Run(status=Status.FAILED))
+    assert blast.of(Incident(id="1", statement="", origin=Origin(node=SOURCE))).owners == owners
