@@ -42,7 +42,7 @@ def try_out(bench: Bench, incident: Incident, *, explain_first: bool) -> Trial:
     try:
         stage.mend()
         at_first = _differing(_tables(stage, project), wanted)
-        warm.dbt(stage.project, "retry")
+        stage.project.dbt("retry")
         retry_restores = not _differing(_tables(stage, project), wanted)
     finally:
         stage.drop()

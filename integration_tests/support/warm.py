@@ -16,10 +16,6 @@ def inside(project, env=None):
         yield
 
 
-def dbt(project, *args, **options):
-    return project.dbt(*args, **options)
-
-
 def rca(project, *args, exits=None, env=None, answer=None):
     """Gives click's result. An `RcaError` is its exit code, and its message ends `stderr`."""
     with inside(project, env):

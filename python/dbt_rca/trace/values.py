@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
 from dbt_rca.domain.incident import Value
+from dbt_rca.domain.wording import in_utc
 
 _LONGEST_TEXT = 500
 
@@ -26,5 +27,5 @@ def as_utc(value: object) -> datetime | None:
         with suppress(ValueError):
             value = datetime.fromisoformat(value)
     if isinstance(value, datetime):
-        return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+        return in_utc(value)
     return datetime.combine(value, time(), UTC) if isinstance(value, date) else None
