@@ -289,3 +289,13 @@ def test_odd_names_and_nested_values_are_compared_like_any_other(warehouse, engi
     orders.repair()
 
     assert orders.rows() == Counter(rows)
+
+
+@pytest.mark.not_on_trino
+@pytest.mark.parametrize(("loaded", "left"), [(OLD, [*OLD, *MIDDLE]), (CLEAN[:3], CLEAN[:3])])
+def test_a_half_loaded_source_does_not_take_the_rows_before_the_fault(table, loaded, left):
+    events = table(CLEAN, loaded, unique_key="id")
+
+    events.repair(refs=(SourceRef(node="raw", values={"id": 6}, rows=1, by_key=True),))
+
+    assert events.rows() == Counter(left)

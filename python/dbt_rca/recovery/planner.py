@@ -39,7 +39,7 @@ def make_plan(debts: Debts, commands: Commands, start: str | None = None) -> Pla
         steps=tuple(steps),
         fix_first=reasons.fix_first(debts),
         safe_from_top=obstacle is None,
-        why=f"Not safe. {obstacle}" if obstacle else reasons.for_rerun(bool(steps)),
+        why=f"Not safe. {obstacle}" if obstacle else reasons.for_rerun(debts, bool(steps)),
         warnings=(*reasons.warnings(debts, left_out), *reasons.unfavored(debts, steps)),
         total_nodes=len(buildable(debts.project, debts.project.nodes)),
     )

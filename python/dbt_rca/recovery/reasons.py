@@ -17,6 +17,7 @@ from dbt_rca.recovery.nodes import (
     with_descendants,
 )
 
+NOTHING_LEFT = "No failed run has left anything behind."
 _CURED_BY_RESUME = (
     *(Cause.INTERRUPTED, Cause.NO_RESULTS, Cause.OUTDATED_TABLE, Cause.LEFTOVER_TEMP_TABLE),
     *(Cause.SNAPSHOT_DAMAGED, Cause.OVERLAPPING_RUNS, Cause.LATE_ROWS_BEHIND_WATERMARK),
@@ -77,9 +78,11 @@ def against_rerun(debts: Debts) -> str | None:
     return None
 
 
-def for_rerun(has_steps: bool) -> str:
+def for_rerun(debts: Debts, has_steps: bool) -> str:
     if has_steps:
         return "Safe. Running the failed command again works too, though it may rebuild more."
+    if not debts.aftermath.has_failed:
+        return NOTHING_LEFT
     return "Later runs or edits have outdated the failure, and nothing of it is left."
 
 

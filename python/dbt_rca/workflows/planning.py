@@ -25,6 +25,7 @@ from dbt_rca.recovery.launch import deferral
 from dbt_rca.recovery.ledger import is_news
 from dbt_rca.recovery.listing import list_selection, runnable, selects_everything
 from dbt_rca.recovery.planner import make_plan
+from dbt_rca.recovery.reasons import NOTHING_LEFT
 from dbt_rca.recovery.survey import surveyed
 from dbt_rca.warehouse import open_reader
 from dbt_rca.workflows.catching_up import current_aftermath
@@ -84,8 +85,7 @@ def plan_for(job: Job, start: str | None = None, *, allow_loss: bool = False) ->
     if allow_loss:
         aftermath = replace(aftermath, owed=aftermath.owed | aftermath.spared)
     if aftermath.launch is None:
-        why = "No failed run has left anything behind."
-        return Planned(replace(empty, why=why), aftermath)
+        return Planned(replace(empty, why=NOTHING_LEFT), aftermath)
     work, warnings = _survey(job, aftermath, aftermath.launch)
     first = work.debts.project.find(start).id if start else None
     made = make_plan(work.debts, work.commands, first)

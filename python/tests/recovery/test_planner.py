@@ -8,6 +8,7 @@ from dbt_rca.domain.causes import Category, Cause, Confidence
 from dbt_rca.domain.plan import Window
 from dbt_rca.domain.run import Status
 from dbt_rca.recovery.commands import Commands
+from dbt_rca.recovery.ledger import after_recovery
 from dbt_rca.recovery.planner import make_plan
 from support.failures import check, debts, incident, invocation, node, project, source
 
@@ -340,3 +341,11 @@ def test_a_node_that_was_cut_off_is_not_said_to_have_failed():
     killed = invocation(SHOP, status=Status.DID_NOT_RUN, revenue="unfinished")
 
     assert planned(debts(killed, INTERRUPTED)).steps[0].reason == "revenue: did not finish."
+
+
+def test_after_a_resume_that_kept_history_no_later_run_is_given_the_credit():
+    owed = debts(DUPLICATES, RESENT)
+
+    plan = planned(replace(owed, aftermath=after_recovery(owed.aftermath, ["events"])))
+
+    assert (plan.steps, plan.why) == ((), "No failed run has left anything behind.")

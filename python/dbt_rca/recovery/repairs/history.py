@@ -97,6 +97,11 @@ class Verdicts:
     def _failed_keys(self) -> list[tuple[str, ...]]:
         return [key for test in self.clues.failed_tests if (key := tested_key(test))]
 
+    @cached_property
+    def _failing(self) -> list[str]:
+        bad_values = self.clues.bad_values(self.bench, self.difference.compared)
+        return [*bad_values, *self.clues.failing_rows(self.bench)]
+
     def _superseded(self) -> Iterator[str]:
         """The SQL gives another row in its place."""
         source, clock = self.difference.source, self.shape.clock
@@ -113,8 +118,7 @@ class Verdicts:
     def _signs_of_the_fault(self) -> Iterator[str]:
         files = self.clues.named(self.bench, by_key=False)
         yield from [f"({' or '.join(files)})"] if files else ()
-        yield from self.clues.bad_values(self.bench, self.difference.compared)
-        yield from self.clues.failing_rows(self.bench)
+        yield from self._failing
         # Where the fault's files are known, a row from another file was deleted for other reasons.
         is_mended = self.clues.mend_removed_rows and not files
         if not self.shape.accumulates:
@@ -131,7 +135,9 @@ class Verdicts:
         else:
             return
         if is_mended:
-            signs += [*self._witnessed(self.clues.witnesses), *self._of_the_last_load()]
+            presumed = [*self._witnessed(self.clues.witnesses), *self._of_the_last_load()]
+            bounds = list(self._not_before_the_fault())
+            signs += [" and ".join([*bounds, sign]) for sign in presumed]
         yield from (" and ".join([*guards, sign]) for sign in signs)
 
     def _witnessed(self, relations: tuple[str, ...]) -> Iterator[str]:
@@ -148,10 +154,24 @@ class Verdicts:
         if clock := self.shape.clock:
             name, difference = self.bench.sql.name(clock), self.difference
             survivors = f"rca_row in (select rca_row from {difference.wanted} as w)"
-            newest = f"max({name})"
-            if self.bench.sql.is_temporal(self.shape.types[clock]):
-                newest = f"date_trunc('day', {newest})"
+            newest = self._whole_day(clock, f"max({name})")
             yield f"t.{name} >= (select {newest} from {difference.held} as h where {survivors})"
+
+    def _not_before_the_fault(self) -> Iterator[str]:
+        """A source that lacks most of the table is likelier to be half loaded than mended."""
+        bench, clock, held = self.bench, self.shape.clock, self.difference.held
+        if not clock or 2 * bench.count(self.gone, "not rca_aged") <= bench.count(held):
+            return
+        name = bench.sql.name(clock)
+        at_fault = [*self.clues.named(bench, by_key=True), *self._failing]
+        times = " union all ".join(f"select {name} from {held} as t where {c}" for c in at_fault)
+        if times:
+            began = f"(select {self._whole_day(clock, f'min({name})')} from ({times}) as f)"
+            yield f"coalesce(t.{name} >= {began}, true)"
+
+    def _whole_day(self, clock: str, value: str) -> str:
+        is_time = self.bench.sql.is_temporal(self.shape.types[clock])
+        return f"date_trunc('day', {value})" if is_time else value
 
     def _has_version(self, comparison: str) -> str:
         sql, name = self.bench.sql, self.bench.sql.name(self.shape.clock or "")
