@@ -107,3 +107,28 @@ def test_a_filter_that_drops_one_batch_names_it(where, named):
 )
 def test_where_a_filter_drops_a_few_parents_the_table_with_the_orphans_is_wrong(where, wrong):
     assert list(map(label_of, filtered(where).impact.wrong)) == wrong
+
+
+def test_an_inner_join_to_children_is_blamed_before_the_filter_on_them():
+    paid = "(select order_id from {payments} where paid > 0 group by 1) p on p.order_id = o.id"
+    found = inner_join(paid, "update {payments} set paid = 0 where id in (20, 21)")
+    assert verdict(found) == ("rows-dropped", "mart", "proven")
+    assert found.origin.sql.startswith("JOIN")
+
+
+def test_of_all_that_a_filter_drops_the_batch_that_is_missed_is_named():
+    found = with_receipts(
+        "update {orders} set status = 'trial', loaded_at = '2026-06-09' where id between 31 and 34"
+    )
+    assert verdict(found) == ("rows-dropped", "staged", "proven")
+    assert refs(found) == {("day3.csv",): 4}
+
+
+@pytest.mark.parametrize(("where", "named"), [("id >= 35", 5), ("id % 8 = 0", 0)])
+def test_with_a_load_time_for_each_row_only_a_short_span_is_one_load(where, named):
+    w = shop(f"update {{orders}} set status = 'PAID' where {where}")
+    timed = "select id, status, loaded_at + to_minutes(id) as synced from raw.orders"
+    w.source("synced", timed, loaded_at_field="synced")
+    w.model("staged", "select id from {synced} where status = 'paid'")
+    w.test("relationships", "payments", "order_id", to="staged", field="id")
+    assert len(refs(only(w))) == named

@@ -44,7 +44,7 @@ def by_experiment(symptom: Symptom, trail: Trail) -> list[Finding]:
     with suppress(ReadError, Untraceable):
         behind = in_order([symptom.failing], symptom.tracer.models.behind)
         steps = [step for step in behind if step.node != symptom.node.id]
-        kinds = (_rebuilds, _repeats, _joins, _filters)
+        kinds = (_rebuilds, _repeats, _joins, _required_children, _filters)
         trials = (trial for kind in kinds for s in steps for trial in kind(symptom, s, trail))
         tried = chain(_stale_tables(symptom, steps, trail), trials)
         found = _first(tried)
@@ -142,17 +142,36 @@ def _one_match_cures(symptom: Symptom, step: Select, item: Input) -> bool:
     return all(symptom.cured_by({step: reading_instead(graph, step, item, s)}) for s in singles)
 
 
+def _required_children(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
+    """A row needs no children. An inner join to them is at fault before any filter on them is."""
+    if not isinstance(step, Select):
+        return
+    for child in step.inputs[1:]:
+        join = child.join
+        if (
+            join
+            and not join.side
+            and Reference.between(symptom.tracer, step, child, step.inputs[0])
+        ):
+            yield _lifting(symptom, step, join, trail)
+
+
 def _filters(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
     """A predicate or an inner join may drop rows that should count."""
     if not isinstance(step, Select) or not step.inputs or step.inputs[0].relation is None:
         return
-    tracer, item, rows = symptom.tracer, step.inputs[0], Rows(step.inputs[0].relation)
     joins = [other.join for other in step.inputs if other.join and other.conditions]
     for operator in [*step.filters, *(join for join in joins if not join.side)]:
-        lifted = tracer.graph.rewrite(step, without_operator(step, item, operator))
-        cured = symptom.cured_by({step: lifted})
-        loss = losing_operator(tracer, step, item, rows, operator) if cured else None
-        yield _cured(symptom, why_lost(tracer, loss, trail, None)) if loss else []
+        yield _lifting(symptom, step, operator, trail)
+
+
+def _lifting(symptom: Symptom, step: Select, operator: Expr, trail: Trail) -> list[Finding]:
+    tracer, item = symptom.tracer, step.inputs[0]
+    lifted = tracer.graph.rewrite(step, without_operator(step, item, operator))
+    if item.relation is None or not symptom.cured_by({step: lifted}):
+        return []
+    loss = losing_operator(tracer, step, item, Rows(item.relation), operator)
+    return _cured(symptom, why_lost(tracer, loss, trail, None)) if loss else []
 
 
 def _references(symptom: Symptom, step: Relation, trail: Trail) -> Trials:

@@ -1,6 +1,7 @@
 """Rows that a filter or a join leaves out. Is the SQL at fault, or are the rows?"""
 
 from dataclasses import replace
+from datetime import timedelta
 
 from sqlglot import exp
 
@@ -10,15 +11,18 @@ from dbt_rca.diagnose.data.orphans import Orphans
 from dbt_rca.diagnose.data.phrases import from_batches, some_values
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.wording import counted, listed
-from dbt_rca.sql.build import Expr, column, count_distinct, greatest, least, row_key
+from dbt_rca.sql.build import column, column_names, count_distinct, greatest, least, row_key
 from dbt_rca.sql.columns import copies
 from dbt_rca.sql.relations import Stored
 from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.homes import homes_of, rows_in
 from dbt_rca.trace.losses import Loss, losing_operator
-from dbt_rca.trace.refs import loading_of
+from dbt_rca.trace.refs import bookkeeping, loading_of
 from dbt_rca.trace.tracer import Tracer
 from dbt_rca.trace.values import as_utc
+
+# Tables that are loaded together come in no fixed order.
+_ONE_NIGHT = timedelta(hours=6)
 
 
 def why_lost(tracer: Tracer, loss: Loss, trail: Trail, orphans: Orphans | None) -> list[Finding]:
@@ -31,10 +35,15 @@ def why_lost(tracer: Tracer, loss: Loss, trail: Trail, orphans: Orphans | None) 
     everything = Rows(loss.rows.relation)
     left_out = losing_operator(tracer, loss.step, loss.item, everything, loss.operator) or loss
     found = _new_to_the_filter(tracer, left_out, dropped)
-    if found is None and orphans and loss.count * 2 <= left_out.count:
-        found = _standing(tracer, loss, left_out, orphans, trail)
-    found = found or dropped
-    is_few = dropped.rows_are_unusual and found.cause is Cause.ROWS_DROPPED
+    if found is None:
+        is_standing = loss.count * 2 <= left_out.count
+        standing = (
+            _standing(tracer, loss, left_out, orphans, trail) if orphans and is_standing else None
+        )
+        if standing and standing.category is Category.DATA:
+            return [standing]
+        found = _new_to_the_filter(tracer, loss, standing or dropped) or standing or dropped
+    is_few = dropped.rows_are_unusual
     return [_from_tested_table(tracer, orphans, found) if orphans and is_few else found]
 
 
@@ -65,15 +74,17 @@ def _lacking_partner(
 
 
 def _new_to_the_filter(tracer: Tracer, left_out: Loss, dropped: Finding) -> Finding | None:
-    """All that the filter leaves out came in a few batches, so it is they that are unusual."""
+    """Rows that a filter leaves out in only a few batches are unusual, and so are named."""
     read = left_out.step.columns_in(left_out.operator)
-    # Any bound on a number or a time cuts off whole batches.
+    # A bound, or a condition on the load itself, cuts off whole batches of ordinary rows.
     is_bound = left_out.operator.find(exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
     if is_bound or not read or any(each.table != left_out.item.alias for each in read):
         return None
     lost, names = left_out.lost(tracer.graph), [each.name for each in read]
     homes = homes_of(tracer, lost, names)
-    if len(homes) != 1 or not _is_confined(tracer, homes[0]):
+    if len(homes) != 1 or bookkeeping(tracer, homes[0].relation) & set(names):
+        return None
+    if not _is_confined(tracer, homes[0]):
         return None
     values = f"{listed(names)} {some_values(tracer, lost, names)}"
     model = tracer.name_of(left_out.step)
@@ -132,18 +143,23 @@ def _came_later(tracer: Tracer, asking: Rows, lost: Rows) -> bool:
                 changed=home.select({"t": greatest(loaded_at)}),
             )
             asked, changed = as_utc(answer["asked"]), as_utc(answer["changed"])
-            if asked and changed and changed > asked:
+            if asked and changed and changed > asked + _ONE_NIGHT:
                 return False
     return True
 
 
 def _is_confined(tracer: Tracer, rows: Rows) -> bool:
-    """They are in one load, or in a quarter of the loads at most."""
-    loading = loading_of(tracer, rows.relation)
-    batch: list[Expr] = [column(name) for name in loading.batch]
-    load = batch or ([loading.time] if loading.time else [])
-    if not load:
-        return False
-    loads = {"n": count_distinct(row_key(load))}
-    answer = tracer.counts(theirs=rows.select(loads), all_loads=Rows(rows.relation).select(loads))
-    return bool(answer["all_loads"] > 1 and answer["theirs"] <= max(answer["all_loads"] / 4, 1))
+    """They came in one batch, or within a quarter of the table's loading."""
+    loading, whole = loading_of(tracer, rows.relation), Rows(rows.relation)
+    # A load time may differ for each row, so it is its span that counts.
+    if (time := loading.time) and set(loading.batch) <= set(column_names(time)):
+        first, last = (
+            exp.Subquery(this=rows.select({"t": end(time)})) for end in (least, greatest)
+        )
+        answer = tracer.counts(
+            then=whole.where(time.between(first, last)).count(), ever=whole.count()
+        )
+        return bool(0 < answer["then"] <= answer["ever"] / 4)
+    batches = {"n": count_distinct(row_key(map(column, loading.batch)))}
+    answer = tracer.counts(theirs=rows.select(batches), ever=whole.select(batches))
+    return bool(answer["ever"] > 1 and answer["theirs"] <= max(answer["ever"] / 4, 1))

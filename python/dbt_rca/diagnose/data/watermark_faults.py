@@ -65,6 +65,11 @@ class Skipped:
     def watermark_then(self) -> Any:
         return self.facts["watermark_when_they_arrived" if self.loaded else "watermark"]
 
+    def behind(self, watermark: Any) -> timedelta | None:
+        """How far the oldest of them is behind it, if they are times."""
+        first, last = as_utc(self.facts["oldest_skipped"]), as_utc(watermark)
+        return last - first if first and last and last > first else None
+
     @property
     def lead(self) -> int:
         """Whether, by their load time, they came behind (-1), at (0) or ahead of (1) the watermark.
@@ -190,16 +195,22 @@ def _on_event_time(skipped: Skipped, late: Finding) -> Finding | None:
     if skipped.arrival_column is None or skipped.watermark.rereads or skipped.lead > 0:
         return None
     why = f"they arrived late, and its watermark is on {skipped.name}, not on the time of arrival"
-    return _in_the_code(
-        late, Cause.WRONG_WATERMARK_COLUMN, why, f"Put the watermark on {skipped.arrival_column}."
-    )
+    fix = f"Put the watermark on {skipped.arrival_column}.{_lookback(skipped)}"
+    return _in_the_code(late, Cause.WRONG_WATERMARK_COLUMN, why, fix)
 
 
 def _late(skipped: Skipped, late: Finding) -> Finding:
-    first, last = as_utc(skipped.facts["oldest_skipped"]), as_utc(skipped.watermark_then)
-    lag = f", by up to {lasting(last - first)}" if first and last and last > first else ""
+    behind = skipped.behind(skipped.watermark_then)
+    lag = f", by up to {lasting(behind)}" if behind else ""
     why = f"they arrived late: their {skipped.name} was already behind its watermark{lag}"
-    return replace(late, trail=late.trail.saying(why))
+    return replace(
+        late, trail=late.trail.saying(why), next_step=late.next_step + _lookback(skipped)
+    )
+
+
+def _lookback(skipped: Skipped) -> str:
+    lag = skipped.behind(skipped.facts["watermark"])
+    return f" A lookback of more than {lasting(lag)} would reach these rows." if lag else ""
 
 
 def _in_the_code(late: Finding, cause: Cause, why: str, fix: str) -> Finding:

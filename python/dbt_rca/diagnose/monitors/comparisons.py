@@ -1,7 +1,6 @@
 """The tests that set a model against its upstream: watermark, reconciliation and backlog."""
 
 from dataclasses import replace
-from datetime import date
 
 from sqlglot import exp
 
@@ -12,7 +11,6 @@ from dbt_rca.diagnose.monitors.alarm import Alarm
 from dbt_rca.diagnose.monitors.lateness import SKEW
 from dbt_rca.diagnose.monitors.volume import Volume
 from dbt_rca.domain.causes import Cause
-from dbt_rca.domain.wording import lasting
 from dbt_rca.sql.build import (
     Expr,
     among,
@@ -54,19 +52,9 @@ def explain_watermark(alarm: Alarm) -> list[Finding]:
         wanted = missing.failures.select(numbered(map(column, alarm.keys)))
         findings = _absent(missing, alarm.keys, wanted)
     is_told = any(found.origin.node == alarm.node.id for found in findings)
-    if not findings or (not is_told and alarm.having("rca_reason", "stale")):
-        findings += _unlike_its_sql(alarm)
-    return [_with_lookback(alarm, found) for found in findings]
-
-
-def _with_lookback(alarm: Alarm, found: Finding) -> Finding:
-    needed = [record["rca_lookback_needed"] for record in alarm.records]
-    longest = max(map(float, filter(None, needed)), default=0)
-    if longest <= 0 or found.origin.node != alarm.node.id or found.cause is Cause.UNKNOWN:
-        return found
-    span = lasting(longest) if isinstance(alarm["rca_watermark"], date) else f"{longest:,.0f}"
-    caught = f"A lookback of {span} would have caught these rows."
-    return replace(found, next_step=f"{caught} {found.next_step}")
+    if findings and (is_told or not alarm.having("rca_reason", "stale")):
+        return findings
+    return findings + _unlike_its_sql(alarm)
 
 
 def explain_reconciliation(alarm: Alarm) -> list[Finding]:
