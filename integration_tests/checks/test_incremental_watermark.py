@@ -72,6 +72,7 @@ def test_a_failure_holds_both_versions_the_file_and_the_lookback(outcomes):
     assert (
         "lookback of 60 minutes would have caught it, and one of 5 hours all" in row["rca_detail"]
     )
+    assert outcomes.row("behind", id=4)["rca_detail"].endswith("5 hours would have caught it.")
 
 
 def test_rows_within_the_models_lookback_are_waiting(outcomes):

@@ -107,6 +107,7 @@ rca_lost as (
   {%- set is_time = dbt_rca._is_time(mark) %}
   {%- set name = dbt_rca._string_literal(mark.name) %}
   {%- set words = dbt_rca._duration_words if is_time else dbt_rca._whole %}
+  {%- set needed, longest = words('rca_lookback_needed'), words('max(rca_lookback_needed) over ()') %}
 rca_failures as (
   select
     *,
@@ -115,8 +116,8 @@ rca_failures as (
       when 'future_watermark' then {{ dbt_rca._sentence('{} is in the future, so runs skip every row until then.', name) }}
       else case rca_reason when 'missing' then 'This row never reached the model' else 'The model holds an older version of this row' end
         || coalesce({{ dbt_rca._sentence(
-          ', and no run will read it again. A lookback of {} would have caught it, and one of {} all such rows.',
-          words('rca_lookback_needed'), words('max(rca_lookback_needed) over ()')
+          ', and no run will read it again. A lookback of {} would have caught it{}.',
+          needed, 'case when ' ~ needed ~ ' = ' ~ longest ~ " then '' else " ~ dbt_rca._sentence(', and one of {} all such rows', longest) ~ ' end'
         ) }}, {{ dbt_rca._sentence(', and no lookback helps, since {} is null.', name) }})
     end as rca_detail
   from (
