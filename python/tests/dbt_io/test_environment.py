@@ -34,6 +34,7 @@ def test_engine_variables_count_from_dbt_1_11(root, version, target):
     put_on_path(root, version)
     os.environ.update(DBT_TARGET="older", DBT_ENGINE_TARGET="engine")
     assert locate(Flags()).target == target
+    assert locate(Flags(target="typed")).target == "typed"
 
 
 def test_the_nearest_env_file_finds_the_project_profile_and_target(root, monkeypatch):

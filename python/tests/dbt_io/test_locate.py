@@ -33,11 +33,9 @@ def test_the_project_is_found_from_a_subfolder_but_its_profiles_are_not(root, mo
     assert location.profiles_dir == root / "home" / ".dbt"
 
 
-def test_a_flag_beats_the_engine_variable_which_beats_the_older_one(root, monkeypatch):
+def test_a_flag_beats_the_variable(root, monkeypatch):
     monkeypatch.setenv("DBT_TARGET", "older")
     assert locate(Flags()).target == "older"
-    monkeypatch.setenv("DBT_ENGINE_TARGET", "engine")
-    assert locate(Flags()).target == "engine"
     assert locate(Flags(target="typed")).target == "typed"
 
 
