@@ -48,3 +48,9 @@ def test_a_gap_in_the_versions_of_one_key_is_in_the_source():
     gap = "delete from {bands} where id = 4 and band = 2"
     found = banded(f"b.id = o.customer_id and {INSIDE}", gap, bands=versions)
     assert found == ("missing-parent", "raw.bands", "likely")
+
+
+@pytest.mark.parametrize("on", [INSIDE, "o.cents between b.low and b.high - 1"])
+def test_a_join_that_rejects_an_open_range_is_blamed(on):
+    open_ended = "update {bands} set high = null where band = 7"
+    assert banded(on, open_ended) == ("join-mismatch", "mart", "likely")

@@ -7,12 +7,24 @@ from sqlglot import exp
 
 from dbt_rca.diagnose.data.defect import Defect
 from dbt_rca.diagnose.data.finding import Finding
+from dbt_rca.diagnose.data.lack import Lack, Orphans
 from dbt_rca.diagnose.data.lost_rows import why_lost
-from dbt_rca.diagnose.data.orphans import Lack, Orphans, never_arrived
+from dbt_rca.diagnose.data.orphans import never_arrived
 from dbt_rca.diagnose.data.skipped import skipped_by_runs
 from dbt_rca.domain.causes import Category
+from dbt_rca.domain.incident import Origin
 from dbt_rca.domain.project import Node
-from dbt_rca.sql.build import Expr, among, column, count, fails, numbered, substitute, unqualified
+from dbt_rca.sql.build import (
+    Expr,
+    among,
+    column,
+    column_names,
+    count,
+    fails,
+    numbered,
+    substitute,
+    unqualified,
+)
 from dbt_rca.sql.relations import Relation, Select, SetOperation, Stored, aggregates, windows
 from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.losses import losing_operator
@@ -28,6 +40,8 @@ class Absent(Defect):
     """The rows that ask for the keys."""
     is_summed: bool = False
     """They would be groups, and having no rows to sum up is not a fault in itself."""
+    rewriting: Origin | None = None
+    """The nearest expression to the source that changes the key."""
 
     counted_as = "Missing keys"
 
@@ -35,7 +49,7 @@ class Absent(Defect):
         return self._still_wanted().select({"n": count()})
 
     def at_source(self, stored: Stored) -> list[Finding]:
-        lack = Lack(self.tracer, stored, self.key, self.wanted)
+        lack = Lack(self.tracer, stored, self.key, self.wanted, self.rewriting)
         return never_arrived(lack, self.orphans, self.trail.unsure(self.is_summed))
 
     def only_in_table(self, node: Node, computed: Self) -> list[Finding]:
@@ -72,6 +86,9 @@ class Absent(Defect):
         here = self._of_parts(own) if len(own) < len(key) else self
         inner = here._at(item.relation, [unqualified(key[n]) for n in own])
         inner = replace(inner, is_summed=self.is_summed or step.group_keys is not None)
+        values = (step.outputs[name] for name in column_names(*self.key) if name in step.outputs)
+        if changed := [value for value in values if not isinstance(value, exp.Column)]:
+            inner = replace(inner, rewriting=tracer.origin(step, changed[0]))
         if len(step.inputs) == 1 and not step.filters and not step.picks_rows:
             return inner.follow()
         answer = tracer.counts(rows_in_input=inner.rows.count(), keys_not_in_input=inner.size())

@@ -25,6 +25,7 @@ _STEPS = {
         "Correct {columns} in {table}. If zero is valid, divide by nullif(divisor, 0)."
     ),
 }
+_MISREAD = "Or the source was always like this, and a model or the test takes it wrongly."
 _OTHER_STEP = (
     "Correct {columns} in {table}. If the value is valid, teach the models and the test about it."
 )
@@ -66,6 +67,7 @@ def arrived_bad(
     is_few = bad <= _ROWS_NAMED and not set(key) & set(columns)
     which = f" ({' / '.join(key)} {some_values(tracer, rows, key)})" if is_few else ""
     why = f"{table.label} has {counted(bad, 'row')}{which} with {held}{from_batches(tracer, rows)}"
+    is_the_rule = cause is Cause.BAD_VALUE_IN_SOURCE and everywhere and share > 0.9
     found = Finding(
         cause=cause,
         category=Category.DATA,
@@ -73,7 +75,7 @@ def arrived_bad(
         trail=trail.saying(why),
         rows=rows,
         columns=tuple(columns),
-        is_everywhere=cause is Cause.BAD_VALUE_IN_SOURCE and everywhere and share > 0.9,
+        unless_new=_MISREAD if is_the_rule else None,
         cure={table: without(tracer.graph, rows)},
         second_cure={table: with_usual_values(tracer.graph, rows, columns)},
         prevention=Prevention(node=table.node, test="not_null", column=columns[0])

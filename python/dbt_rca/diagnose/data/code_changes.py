@@ -144,10 +144,9 @@ def _cleared(findings: Sequence[Finding], hypothesis: str, because: str) -> list
 
 def _maybe_misread(found: Finding) -> Finding:
     """Only a good run of the same code shows that the source was not always like this."""
-    if not found.is_everywhere or found.confidence is not Confidence.PROVEN:
+    if not found.unless_new or found.confidence is not Confidence.PROVEN:
         return found
-    rival = "Or the source was always like this, and a model or the test takes it wrongly."
-    trail = found.trail.noting(rival)
+    trail = found.trail.noting(found.unless_new)
     return replace(found, trail=trail, confidence=Confidence.LIKELY, has_rival=True)
 
 

@@ -9,13 +9,17 @@ from dbt_rca.diagnose.data.collisions import colliding_key, ingredients
 from dbt_rca.diagnose.data.defect import Defect
 from dbt_rca.diagnose.data.fan_out import Lead, multiplying_inputs
 from dbt_rca.diagnose.data.finding import Finding
-from dbt_rca.diagnose.data.finer_rows import key_taken_as_unique, tied_on, too_wide_a_partition
+from dbt_rca.diagnose.data.finer_rows import (
+    key_taken_as_unique,
+    tied_on,
+    too_wide_a_partition,
+    unused_ranking,
+)
 from dbt_rca.diagnose.data.grain import Doubt, Verdict, is_declared_unique, judge
 from dbt_rca.diagnose.data.grouping import wider_grain
 from dbt_rca.diagnose.data.history import duplicated_by_runs
 from dbt_rca.diagnose.data.overlap import overlapping_branches
 from dbt_rca.diagnose.data.redelivery import arrived_twice
-from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.wording import listed
 from dbt_rca.sql.build import (
@@ -55,6 +59,9 @@ class Duplicates(Defect):
         verdict, evidence = judge(self.tracer, self.doubt, self.rows, self.key)
         if verdict is Verdict.GRAIN:
             return self.doubt.confirmed(evidence)
+        if verdict is Verdict.RESTATED:
+            found = arrived_twice(self.tracer, self.rows, self.key, self.trail, self.is_lookup)
+            return found.or_else(f"Or the SQL is at fault: {self.doubt.finding.trail.because[-1]}.")
         is_named = any(is_own_key(name, stored.label) for name in column_names(*self.key))
         doubt = replace(self.doubt, is_named_key=self.doubt.is_named_key or is_named)
         return replace(self, suspect=None, doubt=None if verdict is Verdict.DATA else doubt)
@@ -81,7 +88,7 @@ class Duplicates(Defect):
         answer = tracer.counts(**{name: branch.size() for name, branch in named.items()})
         trail = self.trail.showing(answer.evidence(f"Surplus rows in each branch of {step.label}"))
         keyed_rows = [(branch.rows, branch.key) for branch in branches]
-        overlap = overlapping_branches(tracer, step, self.key, keyed_rows, trail)
+        overlap = overlapping_branches(tracer, step, self.key, keyed_rows, trail, self.suspect)
         if overlap is None:
             trail = trail.clearing("union overlap", f"no key is in two branches of {step.label}")
         within = [branch._narrowed().on(trail) for name, branch in named.items() if answer[name]]
@@ -102,6 +109,8 @@ class Duplicates(Defect):
             wide := too_wide_a_partition(self.tracer, self.rows, joined, key, self.trail)
         ):
             return self._unless_doubted([wide])
+        if self.doubt is None and (idle := unused_ranking(self.tracer, self.rows, key, self.trail)):
+            return [idle]
         if self.suspect is None or not all(map(plain_column, key)):
             walk = replace(walk, suspect=key_taken_as_unique(self.tracer, step, key, self.trail))
         if not (grouped or step.inputs[1:]) and (ties := tied_on(self.rows, key)):
@@ -134,9 +143,9 @@ class Duplicates(Defect):
     def _deciding(self, inner: Doubt | None) -> Doubt | None:
         """Of two joins or groupings that may be at fault, the first that broke a promise."""
         outer = self.doubt
-        if outer is None or inner is None or outer.expects_one:
+        if outer is None or inner is None or outer.expects_one or inner.is_unreadable:
             return inner or outer
-        return outer.unless(inner) if inner.finding.cause is Cause.JOIN_FAN_OUT else outer
+        return outer.unless(inner.finding)
 
     def _in_branch(self, step: SetOperation, rows: Rows) -> Self:
         outputs = step.outputs_of(rows.relation)
@@ -157,4 +166,4 @@ class Duplicates(Defect):
         doubt = self.doubt
         if doubt is None or not findings or doubt.expects_one:
             return findings
-        return [doubt.confirmed()]
+        return [doubt.unless(findings[0]).confirmed()]

@@ -74,8 +74,12 @@ class Finding:
     """Mending another place would end the failure too, and no query can choose between them."""
     rows_are_unusual: bool = False
     """The code is at fault, but only because these rows are unlike any before."""
-    is_everywhere: bool = False
-    """Nearly all rows of the source are like that, so the code may just read them wrongly."""
+    unless_new: str | None = None
+    """The rival story if the source was always like this, which only a good run rules out."""
+
+    def or_else(self, rival: str) -> "Finding":
+        """Another story fits the same evidence, so this one is at most likely."""
+        return replace(self, trail=self.trail.noting(rival).unsure(), has_rival=True)
 
     def with_second_cure(self) -> "Finding":
         if not self.second_cure:

@@ -76,6 +76,31 @@ def too_wide_a_partition(
     return None
 
 
+def unused_ranking(tracer: Tracer, rows: Rows, key: Sequence[Expr], trail: Trail) -> Finding | None:
+    """The SQL numbers each key's rows, so it expects several, and yet nothing picks one."""
+    step = rows.relation
+    assert isinstance(step, Select)
+    if step.picks_rows or not key:
+        return None
+    for name, value in step.outputs.items():
+        ranking = value.unnest()
+        if not (isinstance(ranking, exp.Window) and isinstance(ranking.this, _RANKINGS)):
+            continue
+        if set(step.partition_of(ranking)) != set(key) or name in column_names(rows.condition):
+            continue
+        model, names = tracer.name_of(step), listed(column_names(*key))
+        why = f"{model} numbers the rows of each {names} as {name}, but all of them are kept"
+        found = Finding(
+            cause=Cause.WRONG_GRAIN,
+            category=Category.LOGIC,
+            origin=tracer.origin(step, ranking, name),
+            trail=trail.saying(why),
+            next_step=f"Keep only the rows of {model} where {name} = 1.",
+        )
+        return found.or_else(f"Or a model that reads {model} should pick one of them.")
+    return None
+
+
 def tied_on(rows: Rows, key: Sequence[Expr]) -> list[Expr]:
     """What a key's rows have in common too, if they all came first in a `rank` by that key."""
     step = rows.relation

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from sqlglot import exp
+
 from dbt_rca.diagnose.data.finding import Finding
+from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.incident import Evidence
 from dbt_rca.sql.build import Expr, column, column_names, count, count_distinct, row_key
 from dbt_rca.sql.conditions import spelled
-from dbt_rca.sql.relations import Relation
+from dbt_rca.sql.relations import Relation, Stored
 from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.refs import bookkeeping, declared_keys, is_own_key, loading_of
 from dbt_rca.trace.tracer import Tracer
@@ -26,6 +29,8 @@ _VERSIONING = (
 class Verdict(Enum):
     DATA = auto()
     GRAIN = auto()
+    RESTATED = auto()
+    """Probably the data: each key is there twice, with nothing but other amounts."""
     OPEN = auto()
 
 
@@ -39,6 +44,10 @@ class Doubt:
     evidence: Evidence
     is_named_key: bool = False
     """A table on the way is named after the key, and so is meant to have one row for each."""
+    sums_them: bool = False
+    """The grouping aggregates these rows, so it expects several for a key."""
+    is_unreadable: bool = False
+    """The grouping does not select what keeps a key's rows apart, so no reader can want them."""
 
     @property
     def share(self) -> float:
@@ -53,11 +62,11 @@ class Doubt:
         """The join or grouping had reason to expect one row for each key."""
         return self.is_named_key and not self.is_usual
 
-    def unless(self, earlier: "Doubt") -> "Doubt":
-        """An earlier join made the rows repeat, and nothing says whether that is meant."""
-        other = f"Or the earlier join is the mistake: {earlier.finding.trail.because[-1]}."
-        trail = self.finding.trail.noting(other).unsure()
-        return replace(self, finding=replace(self.finding, trail=trail, has_rival=True))
+    def unless(self, earlier: Finding) -> "Doubt":
+        """Earlier SQL made the rows repeat, and nothing says whether that is meant."""
+        step = "join" if earlier.cause is Cause.JOIN_FAN_OUT else "step"
+        other = f"Or the earlier {step} is the mistake: {earlier.trail.because[-1]}."
+        return replace(self, finding=self.finding.or_else(other))
 
     def confirmed(self, *evidence: Evidence | None) -> Finding:
         """It is sure only if the input showed a grain of its own, or most of its keys repeat."""
@@ -91,11 +100,13 @@ def judge(
     other_keys = [sorted(unique) for unique in declared if unique <= set(table.columns)]
     other_keys += [[n] for n in table.columns if is_own_key(n, table.label) and not is_named_key]
     content = [column(name) for name in table.columns if name not in bookkeeping(tracer, table)]
+    described = [each for each in content if not _is_an_amount(tracer, table, each.name)]
     loading = loading_of(tracer, table)
     measures = {
         "copies": count(),
         "keys": count_distinct(row_key(key)),
         "different_rows": count_distinct(row_key([*key, *content])),
+        "apart_from_amounts": count_distinct(row_key([*key, *described])),
         "own_keys": count_distinct(
             row_key(map(column, other_keys[0])) if other_keys else row_key(key)
         ),
@@ -127,6 +138,14 @@ def judge(
     sent_again = answer["loads"] == copies == 2 * keys
     if not names and copies > 2:
         return Verdict.GRAIN, evidence
-    if few or sent_again or doubt.share <= 0.1 or (is_named_key and not doubt.is_usual):
+    is_stray = (few or doubt.share <= 0.1) and not (doubt.sums_them and not doubt.is_named_key)
+    if is_stray or sent_again or (is_named_key and not doubt.is_usual):
         return Verdict.DATA, evidence
+    if copies == 2 * keys and answer["apart_from_amounts"] == keys and not doubt.sums_them:
+        return Verdict.RESTATED, evidence
     return Verdict.GRAIN, evidence if doubt.is_usual else None
+
+
+def _is_an_amount(tracer: Tracer, table: Relation, name: str) -> bool:
+    kind = tracer.type_of(table, name) if isinstance(table, Stored) else None
+    return kind is not None and kind.is_type(*exp.DataType.REAL_TYPES)

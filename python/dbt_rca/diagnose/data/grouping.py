@@ -1,6 +1,7 @@
 """A grouping that gives several rows for one key."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from dbt_rca.diagnose.data.fan_out import Lead, doubt_about, join_key
 from dbt_rca.diagnose.data.finding import Finding, Trail
@@ -39,7 +40,11 @@ def wider_grain(
         is_lookup = len(own) < len(key)
         local = [*own, *join_key(step, item, step.inputs)] if is_lookup else own
         rows = joined.rows_of(tracer.graph, item)
-        doubt = doubt_about(tracer, joined, rows, local, too_wide)
+        doubt = replace(
+            doubt_about(tracer, joined, rows, local, too_wide),
+            sums_them=not is_lookup and any(map(aggregates, step.outputs.values())),
+            is_unreadable=not set(step.columns_in(*varying)) & set(step.columns_in(*distinct_on)),
+        )
         leads.append(
             Lead(rows, tuple(map(unqualified, local)), trail.saying(why), doubt, is_lookup)
         )

@@ -1,28 +1,29 @@
 """Rows that a filter or a join leaves out. Is the SQL at fault, or are the rows?"""
 
 from dataclasses import replace
-from datetime import timedelta
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.data.bad_input import arrived_bad
 from dbt_rca.diagnose.data.dropping import dropped_by
 from dbt_rca.diagnose.data.finding import Finding, Trail
-from dbt_rca.diagnose.data.orphans import Orphans
+from dbt_rca.diagnose.data.lack import Orphans
+from dbt_rca.diagnose.data.loads import came_later, is_confined
 from dbt_rca.diagnose.data.phrases import from_batches, some_values
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.wording import counted, listed
-from dbt_rca.sql.build import column, column_names, count_distinct, greatest, least, row_key
+from dbt_rca.sql.build import (
+    column,
+    is_null,
+    not_null,
+)
 from dbt_rca.sql.columns import copies
 from dbt_rca.sql.relations import Stored
 from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.homes import homes_of, rows_in
 from dbt_rca.trace.losses import Loss, losing_operator
-from dbt_rca.trace.refs import bookkeeping, loading_of
+from dbt_rca.trace.refs import bookkeeping
 from dbt_rca.trace.tracer import Tracer
-from dbt_rca.trace.values import as_utc
-
-# Tables that are loaded together come in no fixed order.
-_ONE_NIGHT = timedelta(hours=6)
 
 
 def why_lost(tracer: Tracer, loss: Loss, trail: Trail, orphans: Orphans | None) -> list[Finding]:
@@ -32,6 +33,8 @@ def why_lost(tracer: Tracer, loss: Loss, trail: Trail, orphans: Orphans | None) 
         return _lacking_partner(tracer, loss, dropped, orphans) or [dropped]
     if dropped.cause is not Cause.ROWS_DROPPED or loss.operator not in loss.step.filters:
         return [dropped]
+    if nulls := _for_a_new_null(tracer, loss, dropped):
+        return [nulls]
     everything = Rows(loss.rows.relation)
     left_out = losing_operator(tracer, loss.step, loss.item, everything, loss.operator) or loss
     found = _new_to_the_filter(tracer, left_out, dropped)
@@ -73,6 +76,29 @@ def _lacking_partner(
     return reference.dangling(loss.rows, dropped.trail, cure)
 
 
+def _for_a_new_null(tracer: Tracer, loss: Loss, dropped: Finding) -> Finding | None:
+    """The filter loses them to a null, in a column that is filled in all but a few loads."""
+    read, table = loss.step.columns_in(loss.operator), loss.rows.relation
+    if len(read) != 1 or read[0].table != loss.item.alias:
+        return None
+    lost, name = loss.lost(tracer.graph), read[0].name
+    if tracer.count(lost.where(not_null(column(name)))):
+        return None
+    homes = homes_of(tracer, lost, [name])
+    names = dict(copies((table, name), tracer.models.definition))
+    if len(homes) != 1 or (own := names.get(homes[0].relation)) is None:
+        return None
+    empty = is_null(column(own))
+    rows = homes[0].where(empty)
+    if not (tracer.count(rows) and is_confined(tracer, Rows(rows.relation, empty))):
+        return None
+    found = arrived_bad(tracer, rows, [own], Cause.NULL_IN_SOURCE, (), dropped.trail)
+    rival = f"Or the filter in {tracer.name_of(loss.step)} should keep rows with a null {name}."
+    return replace(found, cure=dropped.cure, cure_claim=dropped.cure_claim, second_cure={}).or_else(
+        rival
+    )
+
+
 def _new_to_the_filter(tracer: Tracer, left_out: Loss, dropped: Finding) -> Finding | None:
     """Rows that a filter leaves out in only a few batches are unusual, and so are named."""
     read = left_out.step.columns_in(left_out.operator)
@@ -84,7 +110,7 @@ def _new_to_the_filter(tracer: Tracer, left_out: Loss, dropped: Finding) -> Find
     homes = homes_of(tracer, lost, names)
     if len(homes) != 1 or bookkeeping(tracer, homes[0].relation) & set(names):
         return None
-    if not _is_confined(tracer, homes[0]):
+    if not is_confined(tracer, homes[0]):
         return None
     values = f"{listed(names)} {some_values(tracer, lost, names)}"
     model = tracer.name_of(left_out.step)
@@ -114,7 +140,7 @@ def _standing(
         f" {counted(tracer.count(home), 'row')} of {source.label}{from_batches(tracer, home)}"
     )
     trail = dropped_by(tracer, left_out, trail).trail.saying(referring)
-    if not _came_later(tracer, home, needed.lost(tracer.graph)):
+    if not came_later(tracer, home, needed.lost(tracer.graph)):
         return replace(dropped_by(tracer, needed, trail), trail=trail)
     names = dict(copies((rows.relation, columns[0]), tracer.models.definition))
     rival = f"Or the filter in {model} is the mistake, if those rows should count."
@@ -129,37 +155,3 @@ def _standing(
         next_step=f"Correct those rows of {source.label}, or leave them out as {model} leaves out"
         " what they refer to.",
     )
-
-
-def _came_later(tracer: Tracer, asking: Rows, lost: Rows) -> bool:
-    """They are of a few loads, and the rows that they refer to have not changed since."""
-    if not _is_confined(tracer, asking):
-        return False
-    asked_at = loading_of(tracer, asking.relation).time
-    for home in homes_of(tracer, lost):
-        if asked_at and (loaded_at := loading_of(tracer, home.relation).time):
-            answer = tracer.counts(
-                asked=asking.select({"t": least(asked_at)}),
-                changed=home.select({"t": greatest(loaded_at)}),
-            )
-            asked, changed = as_utc(answer["asked"]), as_utc(answer["changed"])
-            if asked and changed and changed > asked + _ONE_NIGHT:
-                return False
-    return True
-
-
-def _is_confined(tracer: Tracer, rows: Rows) -> bool:
-    """They came in one batch, or within a quarter of the table's loading."""
-    loading, whole = loading_of(tracer, rows.relation), Rows(rows.relation)
-    # A load time may differ for each row, so it is its span that counts.
-    if (time := loading.time) and set(loading.batch) <= set(column_names(time)):
-        first, last = (
-            exp.Subquery(this=rows.select({"t": end(time)})) for end in (least, greatest)
-        )
-        answer = tracer.counts(
-            then=whole.where(time.between(first, last)).count(), ever=whole.count()
-        )
-        return bool(0 < answer["then"] <= answer["ever"] / 4)
-    batches = {"n": count_distinct(row_key(map(column, loading.batch)))}
-    answer = tracer.counts(theirs=rows.select(batches), ever=whole.select(batches))
-    return bool(answer["ever"] > 1 and answer["theirs"] <= max(answer["ever"] / 4, 1))

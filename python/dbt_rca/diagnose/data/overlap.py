@@ -1,11 +1,14 @@
 """Union branches that each hold the same key."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from msgspec.structs import replace
+from msgspec import structs
 from sqlglot import exp
 
 from dbt_rca.diagnose.data.finding import Finding, Trail
+from dbt_rca.diagnose.data.loads import is_confined
+from dbt_rca.diagnose.data.phrases import from_batches
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.wording import counted, listed
 from dbt_rca.sql.build import Expr, column, column_names, count, row_key, select
@@ -13,6 +16,7 @@ from dbt_rca.sql.graph import keyed
 from dbt_rca.sql.relations import Relation, Select, SetOperation
 from dbt_rca.sql.rows import Rows
 from dbt_rca.sql.variants import without
+from dbt_rca.trace.homes import homes_of
 from dbt_rca.trace.tracer import Tracer
 
 Branch = tuple[Rows, Sequence[Expr]]
@@ -24,7 +28,9 @@ def overlapping_branches(
     key: Sequence[Expr],
     branches: Sequence[Branch],
     trail: Trail,
+    suspect: Finding | None,
 ) -> Finding | None:
+    """`suspect` is the SQL further down that takes the key to be unique."""
     graph = tracer.graph
     each = [rows.select({"k": row_key(own)}).distinct() for rows, own in branches]
     together = select({"k": column("k")}, exp.union(*each, distinct=False))
@@ -45,10 +51,10 @@ def overlapping_branches(
     how_many = counted(answer["shared_keys"], "key")
     clause = f"branches {listed(names)} of the union in {model} share {how_many}"
     line = tracer.origin(step, in_shared[involved[-1]].relation.body).line
-    return Finding(
+    found = Finding(
         cause=Cause.UNION_OVERLAP,
         category=Category.LOGIC,
-        origin=replace(tracer.origin(step, outline), line=line),
+        origin=structs.replace(tracer.origin(step, outline), line=line),
         trail=trail.showing(answer.evidence(claim)).saying(clause),
         rows=Rows(step, keyed(key, shared)),
         columns=tuple(column_names(*key)),
@@ -56,6 +62,36 @@ def overlapping_branches(
         cure_claim="with each key taken from only one branch",
         next_step=f"Make the branches in {model} exclude each other, or deduplicate the union.",
     )
+    sharing = [in_shared[n] for n in involved]
+    if suspect and suspect.cause is Cause.WRONG_EXPRESSION and (tag := _tag(step, sharing)):
+        why = f"{clause}, and only {tag} tells them apart"
+        told = replace(suspect.trail, evidence=found.trail.evidence).saying(why)
+        return replace(suspect, trail=told).or_else(f"Or the branches in {model} must not overlap.")
+    return _unless_misdelivered(tracer, found, sharing)
+
+
+def _tag(step: SetOperation, branches: Sequence[Rows]) -> str | None:
+    """A column that is another constant in each branch, such as the region."""
+    for name in step.columns:
+        values = {
+            rows.relation.expand(step.outputs_of(rows.relation).get(name, exp.null()))
+            for rows in branches
+            if isinstance(rows.relation, Select)
+        }
+        if len(values) == len(branches) and all(v.unnest().is_string for v in values):
+            return name
+    return None
+
+
+def _unless_misdelivered(tracer: Tracer, found: Finding, branches: Sequence[Rows]) -> Finding:
+    """Branches that take all of separate sources overlap only because of what those hold."""
+    homes = [home for rows in branches for home in homes_of(tracer, rows)]
+    if not len({home.relation for home in homes}) == len(homes) == len(branches):
+        return found
+    if not any(is_confined(tracer, home) for home in homes):
+        return found
+    places = listed(f"{home.relation.label}{from_batches(tracer, home)}" for home in homes)
+    return found.or_else(f"Or the rows were delivered to the wrong table: they are in {places}.")
 
 
 def _about(branch: Relation) -> str:

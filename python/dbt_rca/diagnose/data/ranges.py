@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
-from dbt_rca.diagnose.data.finding import Finding
+from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.outliers import odd_one_out
 from dbt_rca.domain.causes import Category, Cause
-from dbt_rca.sql.build import Expr, count, count_distinct, is_null, not_null, row_key
+from dbt_rca.sql.build import Expr, count, count_distinct, holds, is_null, not_null, row_key
 from dbt_rca.sql.rows import Joined, Rows
 from dbt_rca.trace.homes import homes_of
 
@@ -49,6 +49,8 @@ class RangeJoin:
         if not sizes["is_set"]:
             return findings
         alone = self.alone.where(not_null(point))
+        if open_ended := self._open_ended(alone, mismatch):
+            return [*findings, open_ended]
         if (odd := odd_one_out(tracer, alone, [point])) and odd.is_far:
             why = f"{point.name} is far outside the ranges of {self.ranges.relation.label}"
             trail = walk.trail.showing(odd.evidence).saying(why).unsure()
@@ -63,21 +65,34 @@ class RangeJoin:
         return [bound for bound in bounds if len(self.alone.step.inputs_in(bound)) > 1]
 
     def _on_a_bound(self, alone: Joined, mismatch: Finding) -> Finding | None:
-        """With one bound made inclusive, each finds a range, and no row finds two."""
-        tracer, rows = self.walk.tracer, {"n": count()}
         for bound in (bound for bound in self._bounds if type(bound) in _INCLUSIVE):
-            answer = tracer.counts(
-                all_rows=alone.step.joined(rows),
-                all_rows_then=_inclusive(alone.step.joined(rows), bound),
-                still_in_no_range=_inclusive(alone.select(rows), bound),
-            )
-            if answer["all_rows_then"] == answer["all_rows"] and not answer["still_in_no_range"]:
-                written = tracer.show(bound)
-                trail = mismatch.trail.showing(
-                    answer.evidence(f"The join if {written} is inclusive")
-                )
-                return replace(mismatch, trail=trail.saying(f"they lie on the bound of {written}"))
+            inclusive = _INCLUSIVE[type(bound)](**bound.copy().args)
+            if trail := self._mended(alone, mismatch.trail, bound, inclusive):
+                why = f"they lie on the bound of {self.walk.tracer.show(bound)}"
+                return replace(mismatch, trail=trail.saying(why))
         return None
+
+    def _open_ended(self, alone: Joined, mismatch: Finding) -> Finding | None:
+        for bound in self._bounds:
+            if trail := self._mended(
+                alone, mismatch.trail, bound, exp.not_(holds(exp.not_(bound)))
+            ):
+                why = f"their range has a null end, which {self.walk.tracer.show(bound)} rejects"
+                rival = f"Or that end should not be null in {self.ranges.relation.label}."
+                return replace(mismatch, trail=trail.saying(why)).or_else(rival)
+        return None
+
+    def _mended(self, alone: Joined, trail: Trail, bound: Expr, instead: Expr) -> Trail | None:
+        """With another condition for that bound, each finds a range, and no row finds two."""
+        tracer, rows = self.walk.tracer, {"n": count()}
+        answer = tracer.counts(
+            all_rows=alone.step.joined(rows),
+            all_rows_then=_swapped(alone.step.joined(rows), bound, instead),
+            still_in_no_range=_swapped(alone.select(rows), bound, instead),
+        )
+        if answer["all_rows_then"] != answer["all_rows"] or answer["still_in_no_range"]:
+            return None
+        return trail.showing(answer.evidence(f"The join with {tracer.show(instead)}"))
 
     def _in_a_gap(self, alone: Joined, mismatch: Finding) -> Finding:
         """A join that serves most rows and keys is sound."""
@@ -111,7 +126,7 @@ class RangeJoin:
         )
 
 
-def _inclusive(query: exp.Select, bound: Expr) -> exp.Select:
+def _swapped(query: exp.Select, bound: Expr, instead: Expr) -> exp.Select:
     for same in [node for node in query.find_all(type(bound)) if node == bound]:
-        same.replace(_INCLUSIVE[type(same)](**same.args))
+        same.replace(instead.copy())
     return query

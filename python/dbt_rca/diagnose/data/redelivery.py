@@ -1,10 +1,12 @@
 """Rows that arrived more than once."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.finer_rows import at_its_grain
+from dbt_rca.diagnose.data.grain import is_declared_unique
 from dbt_rca.diagnose.data.phrases import batch_named, loaded, some_values
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.incident import Evidence, Prevention
@@ -27,6 +29,7 @@ from dbt_rca.trace.tracer import Tracer, groups_of
 
 _COMPARED_COLUMNS = 60
 _KEYS_NAMED = 3
+_MARKS_A_CHANGE = re.compile(r"updated|modified|changed|modstamp|(^|_)(version|revision|lsn)($|_)")
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,12 @@ class _Copies:
     single_keys: int
     differing: Sequence[str]
     evidence: Evidence
+
+    @property
+    def are_versions(self) -> bool:
+        """Each says that it was changed later than another, as in a log of changes."""
+        is_marked = any(_MARKS_A_CHANGE.search(name.lower()) for name in self.differing)
+        return is_marked and self.conflicting * 2 > self.keys > _KEYS_NAMED
 
     @property
     def likeness(self) -> str:
@@ -84,6 +93,8 @@ def arrived_twice(
     cause = Cause.REDELIVERED_BATCH if resent else Cause.DUPLICATE_IN_SOURCE
     keep = f"keep {'the newest' if copies.conflicting and loading.time else 'one'} row for each key"
     remove = "the batch that came again" if resent and not is_lookup else "the extra rows"
+    is_a_log = copies.are_versions and not is_declared_unique(tracer, table, key)
+    no_dedup = f"Or {table.label} keeps every version of a row, and a model must pick the newest."
     return Finding(
         cause=Cause.DUPLICATE_LOOKUP_ROW if is_lookup else cause,
         category=Category.DATA,
@@ -94,6 +105,7 @@ def arrived_twice(
         named_by=tuple(names),
         cure={table: one_per_key(tracer.graph, rows, key)},
         cure_claim=f"with one {table.label} row for each key",
+        unless_new=no_dedup if is_a_log else None,
         began=refs[0].last_seen if refs else None,
         prevention=_unique_test(table.node, names),
         next_step=f"Remove {remove} from {table.label}, or {keep} when you stage it.",

@@ -1,12 +1,12 @@
 """Keys that would match but for letter case, spaces or leading zeros."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from sqlglot import exp
 
 from dbt_rca.domain.incident import Evidence
-from dbt_rca.sql.build import Expr, among, as_text, column, count, count_if
+from dbt_rca.sql.build import Expr, among, as_text, column, count, count_if, fails, numbered
 from dbt_rca.sql.relations import Relation, Stored
 from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.tracer import Tracer
@@ -23,28 +23,42 @@ _HABITS: dict[str, Callable[[Expr], Expr]] = {
 
 @dataclass(frozen=True)
 class NearMatch:
+    part: int
+    """The part of the key that is spelled in two ways."""
     parent_rows: Rows | None
     """Set when it is these that break the habits of the parent's other keys."""
     evidence: Evidence
 
 
 def misspelled_side(
-    tracer: Tracer, parent: Stored, key: Expr, wanted: Relation
+    tracer: Tracer, parent: Stored, key: Sequence[Expr], wanted: Relation
 ) -> NearMatch | None:
-    asked = Rows(wanted).select({"k": _bare(column(wanted.columns[0]))})
-    near = Rows(parent, among([_bare(key)], asked))
-    text = as_text(key)
-    habits = {"n": count()} | {
-        name: count_if(tidy(text.copy()).eq(text)) for name, tidy in _HABITS.items()
-    }
-    mine = tracer.ask(near.select(habits))
+    asked = list(map(column, wanted.columns))
+    loosely = Rows(wanted).select(numbered(map(_bare, asked)))
+    near = Rows(parent, among(map(_bare, key), loosely))
+    mine = tracer.ask(near.select(_habits(key[0])))
     if not mine["n"]:
         return None
-    usual = tracer.ask(Rows(parent).select(habits))
+    part = _differing_part(tracer, near, key, wanted) if key[1:] else 0
+    mine = tracer.ask(near.select(_habits(key[part]))) if part else mine
+    usual = tracer.ask(Rows(parent).select(_habits(key[part])))
     others = usual["n"] - mine["n"]
     odd = any(not mine[name] and usual[name] > 0.8 * others > 0 for name in _HABITS)
     claim = f"Rows of {parent.label} that match when case, spaces and leading zeros are ignored"
-    return NearMatch(near if odd else None, mine.evidence(claim))
+    return NearMatch(part, near if odd else None, mine.evidence(claim))
+
+
+def _habits(key: Expr) -> dict[str, Expr]:
+    text = as_text(key)
+    kept = {name: count_if(tidy(text.copy()).eq(text)) for name, tidy in _HABITS.items()}
+    return {"n": count()} | kept
+
+
+def _differing_part(tracer: Tracer, near: Rows, key: Sequence[Expr], wanted: Relation) -> int:
+    asked = (Rows(wanted).select({"k": as_text(column(name))}) for name in wanted.columns)
+    unlike = (fails(among([as_text(own)], each)) for own, each in zip(key, asked, strict=True))
+    sizes = list(tracer.ask(near.select(numbered(map(count_if, unlike)))).records[0].values())
+    return sizes.index(max(sizes))
 
 
 def _bare(key: Expr) -> Expr:

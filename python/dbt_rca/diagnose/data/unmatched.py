@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from dbt_rca.diagnose.data.absence import Absent
 from dbt_rca.diagnose.data.finding import Finding, Trail
-from dbt_rca.diagnose.data.orphans import Orphans
+from dbt_rca.diagnose.data.lack import Orphans
 from dbt_rca.diagnose.data.ranges import RangeJoin
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.wording import counted, listed
@@ -58,8 +58,7 @@ def without_partner(
     claim = f"The rows of {step.label} that find nothing in {parent.label}"
     trail = walk.trail.showing(answer.evidence(claim))
     # From here on the values at fault are those of the key, and not what the test looked at.
-    name = asked[0].name if isinstance(asked[0], exp.Column) else "the join key"
-    on_key = replace(walk, columns=(name,), suspects=())
+    on_key = replace(walk, columns=(_name(asked[0]),), suspects=())
     findings: list[Finding] = []
     if answer["with_null_key"]:
         why = f"{listed(map(tracer.show, asked))} is null, so {model} finds no {parent.label}"
@@ -75,17 +74,25 @@ def without_partner(
     node = tracer.node_of(step)
     in_test = node is not None and node.kind == "test"
     why = f"the join in {model} finds no {parent.label} for {counted(answer['with_a_key'], 'row')}"
-    values = on_key.seeking(Cause.BAD_VALUE_IN_SOURCE)
+
+    def blame_part(after: Trail, part: Expr) -> list[Finding]:
+        values = replace(on_key, columns=(_name(part),), trail=after)
+        return values.seeking(Cause.BAD_VALUE_IN_SOURCE).explain(asking, part)
+
     orphans = Orphans(
         joined=asking,
         asked=tuple(asked),
         share=answer["with_a_key"] / answer["all_rows"],
-        blame_values=lambda after: values.on(after).explain(asking, asked[0]),
+        blame_part=blame_part,
         blame_join=lambda after, because: None if in_test else blame_join(after, because),
     )
     trail = trail if in_test else trail.saying(why)
     gap = Absent(tracer=tracer, rows=there, trail=trail, key=tuple(key), wanted=wanted)
     return findings + replace(gap, orphans=orphans).follow()
+
+
+def _name(part: Expr) -> str:
+    return part.name if isinstance(part, exp.Column) else "the join key"
 
 
 def _rejected(
