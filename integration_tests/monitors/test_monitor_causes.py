@@ -311,13 +311,13 @@ def test_the_cause_and_the_files_at_fault(report, name, cause, origin, confidenc
     assert files(incident) == at_fault
 
 
-@pytest.mark.not_on_trino
 def test_skipped_rows_are_told_with_the_lookback_that_they_need(report):
     incident = only(report, "delayed")
     assert "A lookback of more than" in incident["next_step"]
     assert not any("this row" in clause for clause in incident["because"])
 
 
+@pytest.mark.not_on_trino
 def test_of_two_filters_only_the_one_that_drops_more_than_usual_is_blamed(report):
     incident = only(report, "filtered")
     assert incident["origin"]["line"] == 3
