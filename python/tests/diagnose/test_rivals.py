@@ -100,10 +100,10 @@ def test_a_lookup_that_came_again_with_other_amounts_has_no_finer_grain(band, ex
     ("west", "tag", "expected"),
     [
         ("id", "west", ("wrong-expression", "mart", "likely")),
-        ("id", "east", ("union-overlap", "regions", "proven")),
+        ("if(id > 15, id, id + 100)", "east", ("union-overlap", "regions", "proven")),
         ("if(id = 35, id, id + 100)", "east", ("union-overlap", "regions", "likely")),
     ],
-    ids=["key-lacks-the-region", "all-shared", "one-load-shared"],
+    ids=["key-lacks-the-region", "several-loads-shared", "one-load-shared"],
 )
 def test_a_union_of_separate_sources(west, tag, expected):
     w = shop()

@@ -8,14 +8,16 @@ from sqlglot import exp
 
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.domain.incident import Evidence, Origin
-from dbt_rca.sql.build import Expr, as_text, column, greatest, least
+from dbt_rca.domain.reading import Record
+from dbt_rca.sql.build import Expr, as_text, column, count, greatest, least, numbered
 from dbt_rca.sql.columns import plain_column
 from dbt_rca.sql.relations import Relation, Stored
 from dbt_rca.sql.rows import Joined, Rows
 from dbt_rca.trace.refs import loading_of
 from dbt_rca.trace.tracer import Answer, Tracer
+from dbt_rca.trace.values import as_value
 
-_ENDS = {"first_key": least, "last_key": greatest}
+_SAMPLE = 100
 
 
 @dataclass(frozen=True)
@@ -60,44 +62,52 @@ class Lack:
         return loading_of(self.tracer, self.parent).time
 
     @cached_property
-    def _type(self) -> exp.DataType | None:
-        own = plain_column(self.key[0]) if len(self.key) == 1 else None
-        return self.tracer.type_of(self.parent, own.name) if own else None
-
-    @property
     def is_numbered(self) -> bool:
-        return self._type is not None and self._type.is_type(*exp.DataType.INTEGER_TYPES)
+        kind = self.tracer.type_of(self.parent, self.key[0].name) if len(self.key) == 1 else None
+        return kind is not None and kind.is_type(*exp.DataType.INTEGER_TYPES)
 
-    @property
-    def is_text(self) -> bool:
-        return self._type is not None and self._type.is_type(*exp.DataType.TEXT_TYPES)
+    @cached_property
+    def text_parts(self) -> list[int]:
+        """The parts of the key that are a column of text."""
+        plain = {n: own.name for n, part in enumerate(self.key) if (own := plain_column(part))}
+        kinds = {n: self.tracer.type_of(self.parent, name) for n, name in plain.items()}
+        return [n for n, kind in kinds.items() if kind and kind.is_type(*exp.DataType.TEXT_TYPES)]
+
+    @cached_property
+    def facts(self) -> Answer:
+        held = Rows(self.parent)
+        facts = {"missing_keys": count(), "rows_in_source": exp.Subquery(this=held.count())}
+        if self.loaded:
+            facts["last_loaded"] = exp.Subquery(this=held.select({"t": greatest(self.loaded)}))
+        for part in self.text_parts:
+            asked = as_text(column(self.wanted.columns[part]))
+            facts |= {f"key_{part}_first": least(asked), f"key_{part}_last": greatest(asked)}
+        return self.tracer.ask(Rows(self.wanted).select(facts))
 
     @property
     def evidence(self) -> Evidence:
         """Without the keys themselves, which may be private."""
-        shown = {name: n for name, n in self.facts.records[0].items() if name not in _ENDS}
+        facts = self.facts.records[0].items()
+        shown = {name: as_value(fact) for name, fact in facts if not name.startswith("key_")}
         return self.facts.evidence(f"What {self.parent.label} holds instead", [shown])
 
-    @property
-    def examples(self) -> list[str]:
-        """The first and the last of the wanted keys, if they are text."""
-        return [self.facts[name] for name in _ENDS] if self.is_text else []
+    def asked_for(self, part: int) -> list[str]:
+        """The first and the last of the wanted values of a text part."""
+        return [self.facts[f"key_{part}_{end}"] or "" for end in ("first", "last")]
+
+    def held(self, part: int) -> list[str]:
+        """Some of the source's values of a text part."""
+        return [row[f"k{part}"] for row in self._sample if row[f"k{part}"] is not None]
 
     @cached_property
-    def facts(self) -> Answer:
-        held, wanted = Rows(self.parent), Rows(self.wanted)
-        queries = {"missing_keys": wanted.count(), "rows_in_source": held.count()}
-        if self.loaded:
-            queries["last_loaded"] = held.select({"t": greatest(self.loaded)})
-        if self.is_text:
-            asked = as_text(column(self.wanted.columns[0]))
-            queries |= {name: wanted.select({"k": end(asked)}) for name, end in _ENDS.items()}
-        return self.tracer.counts(**queries)
+    def _sample(self) -> Sequence[Record]:
+        some = Rows(self.parent).select(numbered(map(as_text, self.key)))
+        return self.tracer.ask(some.limit(_SAMPLE)).records
 
     @cached_property
     def ends(self) -> list[int] | None:
         """The range of the wanted keys and of the source's, if they are whole numbers."""
-        if not (self.is_numbered and isinstance(self.key[0], exp.Column)):
+        if not self.is_numbered:
             return None
         sides = ((self.wanted, column(self.wanted.columns[0])), (self.parent, self.key[0]))
         queries = (Rows(r).select({"k": end(key)}) for r, key in sides for end in (least, greatest))

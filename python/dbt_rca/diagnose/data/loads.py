@@ -32,6 +32,14 @@ def came_later(tracer: Tracer, asking: Rows, lost: Rows) -> bool:
     return True
 
 
+def is_one_load(tracer: Tracer, rows: Rows) -> bool:
+    """They came in a single batch, and the table has others."""
+    batch = row_key(map(column, loading_of(tracer, rows.relation).batch))
+    return tracer.ask(rows.select({"n": count_distinct(batch)}))["n"] == 1 and is_confined(
+        tracer, rows
+    )
+
+
 def is_confined(tracer: Tracer, rows: Rows) -> bool:
     """They came in one batch, or within a quarter of the table's loading."""
     loading, whole = loading_of(tracer, rows.relation), Rows(rows.relation)

@@ -7,7 +7,7 @@ from msgspec import structs
 from sqlglot import exp
 
 from dbt_rca.diagnose.data.finding import Finding, Trail
-from dbt_rca.diagnose.data.loads import is_confined
+from dbt_rca.diagnose.data.loads import is_one_load
 from dbt_rca.diagnose.data.phrases import from_batches
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.wording import counted, listed
@@ -84,11 +84,11 @@ def _tag(step: SetOperation, branches: Sequence[Rows]) -> str | None:
 
 
 def _unless_misdelivered(tracer: Tracer, found: Finding, branches: Sequence[Rows]) -> Finding:
-    """Branches that take all of separate sources overlap only because of what those hold."""
+    """One load may go to the wrong source. Sources that overlap load after load are meant to."""
     homes = [home for rows in branches for home in homes_of(tracer, rows)]
     if not len({home.relation for home in homes}) == len(homes) == len(branches):
         return found
-    if not any(is_confined(tracer, home) for home in homes):
+    if not any(is_one_load(tracer, home) for home in homes):
         return found
     places = listed(f"{home.relation.label}{from_batches(tracer, home)}" for home in homes)
     return found.or_else(f"Or the rows were delivered to the wrong table: they are in {places}.")

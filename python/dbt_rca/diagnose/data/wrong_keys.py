@@ -5,12 +5,10 @@ from dbt_rca.diagnose.data.lack import Lack, Orphans
 from dbt_rca.diagnose.data.phrases import from_batches
 from dbt_rca.diagnose.data.spelling import misspelled_side
 from dbt_rca.domain.causes import Category, Cause
-from dbt_rca.sql.build import among, as_text, column, column_names, not_null
+from dbt_rca.sql.build import among, as_text, column, column_names
 from dbt_rca.sql.columns import copies, lineage, plain_column
 from dbt_rca.sql.relations import Select
 from dbt_rca.sql.rows import Rows
-
-_SAMPLE = 100
 
 
 def wrong_keys(lack: Lack, orphans: Orphans, trail: Trail) -> list[Finding]:
@@ -20,8 +18,8 @@ def wrong_keys(lack: Lack, orphans: Orphans, trail: Trail) -> list[Finding]:
 
 def _misspelled(lack: Lack, orphans: Orphans, trail: Trail) -> list[Finding]:
     tracer, parent = lack.tracer, lack.parent
-    is_whole = len(lack.key) in (1, len(orphans.asked))
-    near = misspelled_side(tracer, parent, lack.key, lack.wanted) if is_whole else None
+    is_suspect = len(lack.key) == 1 or (len(lack.key) == len(orphans.asked) and _is_mixed(lack))
+    near = misspelled_side(tracer, parent, lack.key, lack.wanted) if is_suspect else None
     if near is None:
         return []
     if orphans.share > 0.5 and (rewritten := _held_before_rewriting(lack, orphans, trail)):
@@ -138,16 +136,22 @@ def _is_out_of_sequence(lack: Lack) -> bool:
 
 def _has_another_format(lack: Lack) -> bool:
     """A blank, or `Germany` among codes such as `DE`. Names and other free text have no format."""
-    if not lack.examples:
+    if len(lack.key) != 1 or not lack.text_parts:
         return False
-    if not "".join(lack.examples).strip():
+    asked = lack.asked_for(0)
+    if not "".join(asked).strip():
         return True
-    some = Rows(lack.parent, not_null(lack.key[0])).select({"k": as_text(lack.key[0])})
-    held = [row["k"] for row in lack.tracer.ask(some.limit(_SAMPLE)).records]
+    held = lack.held(0)
     formats = set(map(_format, held))
     is_code = len(set(map(len, held))) == 1 or all("9" in each for each in formats)
     is_uniform = len(set(held)) > 2 and len(formats) == 1
-    return is_code and is_uniform and formats.isdisjoint(map(_format, lack.examples))
+    return is_code and is_uniform and formats.isdisjoint(map(_format, asked))
+
+
+def _is_mixed(lack: Lack) -> bool:
+    """A sample shows a part in several formats, so it is worth reading the whole source."""
+    values = ([*lack.asked_for(part), *lack.held(part)] for part in lack.text_parts)
+    return any(len(set(map(_format, each))) > 1 for each in values)
 
 
 def _format(key: str) -> frozenset[str]:
