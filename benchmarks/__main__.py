@@ -6,15 +6,16 @@ from tempfile import TemporaryDirectory
 
 import click
 
-SCALE = "diagnosis_speed resent --engine postgres --rounds 1"
+SCALE = "diagnosis_speed resent --rounds 1"
 COMMANDS = {
     "green": ["green_build"],
     "checks": ["checks.speed", "checks.speed --engine postgres", "checks.peers"],
     "row-count": ["checks.accuracy"],
     "diagnosis": ["diagnosis_speed", "diagnosis_speed --engine postgres"],
     "scale": [
-        f"{SCALE} --rows 1000000 --bad-rows 100",
-        f"{SCALE} --bad-rows 100 --bad-rows 1000000",
+        f"{SCALE} --engine postgres --rows 1000000 --bad-rows 100 --bad-rows 100000",
+        f"{SCALE} --engine postgres --bad-rows 1000000",
+        f"{SCALE} --bad-rows 1000000",
     ],
     "projects": ["large_projects", "one_cause"],
     "cluster": ["trino_cluster"],
