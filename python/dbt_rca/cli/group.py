@@ -1,5 +1,6 @@
 """The `dbt-rca` command: finds its subcommands, and turns what they raise into exit codes."""
 
+import atexit
 import gc
 import importlib
 import os
@@ -49,6 +50,7 @@ def cli() -> None:
 def main() -> NoReturn:
     # Imports and manifests make many objects that all stay, so frequent collection only costs.
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)  # Or Python would search them all once more on its way out.
     # Parsing takes some 25 frames for each level of nested SQL.
     sys.setrecursionlimit(3_000)
     # So that a scheduler's SIGTERM releases locks and cancels queries, as Ctrl-C does.
