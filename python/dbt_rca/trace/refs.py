@@ -82,11 +82,16 @@ def unique_columns(test: Node) -> tuple[str, ...]:
 
 def row_identity(tracer: Tracer, relation: Relation) -> tuple[str, ...]:
     """The columns that best name one row."""
+    return known_key(tracer, relation) or relation.columns[:1]
+
+
+def known_key(tracer: Tracer, relation: Relation) -> tuple[str, ...]:
+    """The key that is declared, or named as the table's own."""
     for key in declared_keys(tracer.project, relation.node):
         if len(found := _present(key, relation.columns)) == len(key):
             return found
     own = [name for name in relation.columns if is_own_key(name, relation.label)]
-    return tuple(own[:1]) or relation.columns[:1]
+    return tuple(own[:1])
 
 
 def is_own_key(name: str, table: str) -> bool:

@@ -84,6 +84,7 @@ class Absent(Defect):
         if item is None or item.relation is None or not own:
             return [self.stuck(f"{tracer.name_of(step)} computes the key, and never gives these")]
         here = self._of_parts(own) if len(own) < len(key) else self
+        here = here.on(here.trail.unsure(len(own) < sum(map(bool, map(step.columns_in, key)))))
         inner = here._at(item.relation, [unqualified(key[n]) for n in own])
         inner = replace(inner, is_summed=self.is_summed or step.group_keys is not None)
         values = (step.outputs[name] for name in column_names(*self.key) if name in step.outputs)
@@ -131,7 +132,7 @@ class Absent(Defect):
     def _of_parts(self, positions: list[int]) -> Self:
         parts = numbered(column(self.wanted.columns[n]) for n in positions)
         wanted = self.tracer.graph.define("rca_wanted", Rows(self.wanted).select(parts).distinct())
-        return replace(self, wanted=wanted, trail=self.trail.unsure())
+        return replace(self, wanted=wanted)
 
 
 def _had_the_keys(found: Finding) -> bool:

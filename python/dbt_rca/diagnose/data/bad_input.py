@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dbt_rca.diagnose.data.finding import Finding, Trail
+from dbt_rca.diagnose.data.loads import ORDINARY_SHARE
+from dbt_rca.diagnose.data.outliers import odd_one_out
 from dbt_rca.diagnose.data.phrases import from_batches, some_values
 from dbt_rca.diagnose.data.rescaling import rescaled_batch
 from dbt_rca.domain.causes import Category, Cause
@@ -12,7 +14,7 @@ from dbt_rca.domain.wording import counted, listed
 from dbt_rca.sql.build import column, count_distinct, row_key
 from dbt_rca.sql.rows import Rows
 from dbt_rca.sql.variants import with_usual_values, without
-from dbt_rca.trace.refs import loading_of, row_identity
+from dbt_rca.trace.refs import known_key, loading_of
 from dbt_rca.trace.tracer import Tracer
 
 _ROWS_NAMED = 3
@@ -51,7 +53,12 @@ def arrived_bad(
     bad, share = answer["bad_rows"], answer["bad_rows"] / answer["all_rows"]
     confined = answer["bad_batches"] * 2 <= answer["all_batches"]
     everywhere = not confined and answer["bad_batches"] > 2
-    if suspects and bad > 1 and not confined and (share > 0.3 or (everywhere and share > 0.02)):
+    if (
+        suspects
+        and bad > 1
+        and not confined
+        and (share > ORDINARY_SHARE or (everywhere and share > 0.02))
+    ):
         because = (
             f"{bad:,} of {counted(answer['all_rows'], 'row')} of {table.label} are like"
             " that, not a few or one batch"
@@ -63,15 +70,15 @@ def arrived_bad(
     )
     is_null = cause is Cause.NULL_IN_SOURCE
     held = f"a null {names}" if is_null else f"{names} {some_values(tracer, rows, columns)}"
-    key = row_identity(tracer, table)
-    is_few = bad <= _ROWS_NAMED and not set(key) & set(columns)
+    key = known_key(tracer, table)
+    is_few = key and bad <= _ROWS_NAMED and not set(key) & set(columns)
     which = f" ({' / '.join(key)} {some_values(tracer, rows, key)})" if is_few else ""
     why = f"{table.label} has {counted(bad, 'row')}{which} with {held}{from_batches(tracer, rows)}"
-    is_the_rule = cause is Cause.BAD_VALUE_IN_SOURCE and everywhere and share > 0.9
+    is_the_rule = cause is Cause.BAD_VALUE_IN_SOURCE and everywhere and share > ORDINARY_SHARE
     found = Finding(
         cause=cause,
         category=Category.DATA,
-        origin=tracer.origin(table, column=columns[0] if columns else None),
+        origin=tracer.origin(table, column=_oddest(tracer, rows, columns)),
         trail=trail.saying(why),
         rows=rows,
         columns=tuple(columns),
@@ -92,3 +99,8 @@ def arrived_bad(
             or found
         )
     return found
+
+
+def _oddest(tracer: Tracer, rows: Rows, columns: Sequence[str]) -> str | None:
+    odd = odd_one_out(tracer, rows, list(map(column, columns))) if columns[1:] else None
+    return odd.value.name if odd else next(iter(columns), None)

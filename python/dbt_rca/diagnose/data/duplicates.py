@@ -11,6 +11,7 @@ from dbt_rca.diagnose.data.fan_out import Lead, multiplying_inputs
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.data.finer_rows import (
     key_taken_as_unique,
+    replaces,
     tied_on,
     too_wide_a_partition,
     unused_ranking,
@@ -111,7 +112,7 @@ class Duplicates(Defect):
             return self._unless_doubted([wide])
         if self.doubt is None and (idle := unused_ranking(self.tracer, self.rows, key, self.trail)):
             return [idle]
-        if self.suspect is None or not all(map(plain_column, key)):
+        if replaces(self.suspect, step, key):
             walk = replace(walk, suspect=key_taken_as_unique(self.tracer, step, key, self.trail))
         if not (grouped or step.inputs[1:]) and (ties := tied_on(self.rows, key)):
             why = f"{self.tracer.name_of(step)} keeps all that tie on {listed(column_names(*ties))}"

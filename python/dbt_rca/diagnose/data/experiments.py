@@ -17,10 +17,12 @@ from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.lost_rows import why_lost
 from dbt_rca.diagnose.data.skipped import skipped_by_runs
 from dbt_rca.diagnose.data.symptom import Symptom
+from dbt_rca.diagnose.data.unlisted_values import unlisted_values
 from dbt_rca.diagnose.snapshots import snapshot_fault
-from dbt_rca.domain.causes import Cause
+from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.reading import ReadError
+from dbt_rca.domain.wording import listed
 from dbt_rca.sql.build import Expr, column, descending, fails, row_key, unqualified
 from dbt_rca.sql.columns import steady_columns
 from dbt_rca.sql.flatten import Untraceable
@@ -44,13 +46,14 @@ def by_experiment(symptom: Symptom, trail: Trail) -> list[Finding]:
     with suppress(ReadError, Untraceable):
         behind = in_order([symptom.failing], symptom.tracer.models.behind)
         steps = [step for step in behind if step.node != symptom.node.id]
-        kinds = (_rebuilds, _repeats, _joins, _required_children, _filters)
+        kinds = (_rebuilds, _repeats, _pivots, _joins, _required_children, _filters)
         trials = (trial for kind in kinds for s in steps for trial in kind(symptom, s, trail))
         tried = chain(_stale_tables(symptom, steps, trail), trials)
         found = _first(tried)
         if all(each.cause is Cause.ROWS_DROPPED and not each.rows_are_unusual for each in found):
             # What a filter leaves out may only matter for the few rows that refer to it.
             found = _first(t for s in steps for t in _references(symptom, s, trail)) or found
+        found = found or _first(t for s in steps for t in _left_joins(symptom, s, trail))
     return found
 
 
@@ -114,6 +117,12 @@ def _repeats(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
     key = tuple(map(column, names))
     rows = repeated(tracer.graph, Rows(step), key)
     yield _cured(symptom, Duplicates(tracer=tracer, rows=rows, key=key, trail=trail).follow())
+
+
+def _pivots(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
+    """A pivot may have no column for some of its rows."""
+    if isinstance(step, Select):
+        yield from (_cured(symptom, [f]) for f in unlisted_values(symptom.tracer, step, trail))
 
 
 def _joins(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
@@ -183,6 +192,29 @@ def _references(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
         reference = Reference.between(symptom.tracer, step, child, parent) if may_be_lost else None
         if reference and child.relation:
             yield _cured(symptom, reference.dangling(Rows(child.relation), trail))
+
+
+def _left_joins(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
+    """A left join loses the rows on its right that find no partner, as past a date spine's end."""
+    if not isinstance(step, Select):
+        return
+    tracer = symptom.tracer
+    for position, item in enumerate(step.inputs[1:]):
+        if not (item.join and item.join.side == "LEFT" and item.relation):
+            continue
+        body, model, right = step.body.copy(), tracer.name_of(step), item.relation.label
+        body.args["joins"][position].set("side", "FULL")
+        left = listed(each.relation.label for each in step.inputs[: position + 1] if each.relation)
+        found = Finding(
+            cause=Cause.ROWS_DROPPED,
+            category=Category.LOGIC,
+            origin=tracer.origin(step, item.join),
+            trail=trail.saying(f"the left join in {model} loses rows of {right} that {left} lacks"),
+            cure={step: tracer.graph.rewrite(step, body)},
+            cure_claim="with a full join in its place",
+            next_step=f"Make {left} cover all of {right} in {model}, or keep the other rows too.",
+        )
+        yield _cured(symptom, [found.or_else(f"Or {left} is incomplete, or {right} is wrong.")])
 
 
 def _first(trials: Iterable[list[Finding]]) -> list[Finding]:

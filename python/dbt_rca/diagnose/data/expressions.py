@@ -10,6 +10,7 @@ from dbt_rca.diagnose.data.branches import branches_of
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.data.nulls import unhandled
 from dbt_rca.diagnose.data.outliers import far_above_the_rest, odd_one_out
+from dbt_rca.diagnose.data.picking_windows import handed_on
 from dbt_rca.diagnose.data.pivots import picked_by
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.reading import QueryFailed
@@ -27,8 +28,8 @@ from dbt_rca.sql.build import (
     not_null,
     substitute,
 )
-from dbt_rca.sql.relations import aggregates, windows
-from dbt_rca.sql.rows import Joined
+from dbt_rca.sql.relations import Select, aggregates, windows
+from dbt_rca.sql.rows import Joined, Rows
 
 if TYPE_CHECKING:
     from dbt_rca.diagnose.data.values import BadValues
@@ -45,7 +46,8 @@ def explain(walk: "BadValues", joined: Joined, value: Expr) -> list[Finding]:
     if isinstance(value, exp.Column) and read:
         return walk.into(joined, step.input(value.table), [value.name], walk.about(value))
     if windows(value) or value.find(exp.Query):
-        return [walk.lost_in(joined, f"{model} computes {name} from other rows")]
+        why = f"{model} computes {name} from other rows"
+        return handed_on(walk, joined, value) or [walk.lost_in(joined, why)]
     if aggregates(value):
         return _aggregate(walk, joined, value)
     if not read:
@@ -102,7 +104,7 @@ def among_several(walk: "BadValues", joined: Joined, values: Mapping[str, Expr])
         side = replace(walk, columns=(name,), complaint=None, trail=walk.trail.saying(why))
         if shifted := [found for found in side.explain(joined, value) if found.cause in _SHIFTS]:
             return shifted
-    return [walk.lost_in(joined, f"{why}, and neither is out of its usual range")]
+    return [walk.lost_in(joined, f"{why}, and nothing shows which is wrong")]
 
 
 def _coalesce(walk: "BadValues", joined: Joined, value: exp.Coalesce) -> list[Finding]:
@@ -170,15 +172,21 @@ def _aggregate(walk: "BadValues", joined: Joined, value: Expr) -> list[Finding]:
         # Any total is smaller without its largest parts, so that proves nothing.
         odd, walk = far_above_the_rest(walk.tracer, joined, summed[0]), walk.on(walk.trail.unsure())
     if odd is None or not odd.is_far:
-        return [
-            walk.lost_in(
-                joined,
-                f"{walk.tracer.name_of(step)} computes {name} from rows of which none stands out",
-            )
-        ]
+        computes = f"{walk.tracer.name_of(step)} computes {name}"
+        if len(aggregates(value)) > 1 and _is_most_of_its_step(walk, step):
+            why = f"{computes} as {walk.tracer.show(value)}, which is bad for most groups"
+            return [walk.blaming(joined, value, why)]
+        return [walk.lost_in(joined, f"{computes} from rows of which none stands out")]
     why = f"values far outside the usual range decide {name} in {walk.tracer.name_of(step)}"
     onward = replace(walk, complaint=None, trail=walk.trail.showing(odd.evidence).saying(why))
     return onward.explain(joined.where(odd.condition), odd.value)
+
+
+def _is_most_of_its_step(walk: "BadValues", step: Select) -> bool:
+    if walk.rows.relation is not step:
+        return False
+    answer = walk.tracer.counts(bad=walk.rows.count(), all=Rows(step).count())
+    return bool(answer["bad"] > max(answer["all"] / 2, 1))
 
 
 def _odd_operand(walk: "BadValues", joined: Joined, value: Expr, why: str) -> list[Finding]:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from sqlglot import exp
+
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.grain import Doubt
 from dbt_rca.domain.causes import Category, Cause
@@ -73,10 +75,17 @@ def _joined_lead(
     rows, key = joined.rows_of(graph, item), tuple(map(unqualified, local))
     other, on = item.relation.label, listed(column_names(*key)) or "no key"
     joins = f"{tracer.name_of(step)} joins {other} on {on}"
+    why = f"but {other} has several rows per {on}"
+    found = _fan_out(tracer, step, item, trail.saying(f"{joins}, {why}"))
+    if _joins_on_a_range(step, item):
+        found = replace(
+            found,
+            trail=trail.saying(f"{joins} and a range, but some rows fall in several ranges"),
+            next_step=f"Make the ranges of {other} exclude each other in {tracer.name_of(step)},"
+            " for example with < for the upper bound.",
+        )
     wrong_grain = replace(
-        _fan_out(
-            tracer, step, item, trail.saying(f"{joins}, but {other} has several rows per {on}")
-        ),
+        found,
         cure={step: reading_instead(graph, step, item, one_per_key(graph, rows, key))},
         cure_claim=f"with one {other} row for each {on}",
     )
@@ -110,6 +119,13 @@ def _fan_out(tracer: Tracer, step: Select, item: Input, trail: Trail) -> Finding
         next_step=f"Reduce {name} to one row for each key before {tracer.name_of(step)} joins it,"
         " or add the missing join condition.",
     )
+
+
+def _joins_on_a_range(step: Select, item: Input) -> bool:
+    """With a lower and an upper bound."""
+    kinds = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
+    bounds = [b for c in item.conditions for b in c.find_all(*kinds) if step.inputs_in(b)[1:]]
+    return len(bounds) > 1 or any(isinstance(bound, exp.Between) for bound in bounds)
 
 
 def _conditions(step: Select) -> list[Expr]:

@@ -21,7 +21,7 @@ _RANKINGS = (exp.RowNumber, exp.Rank, exp.DenseRank)
 def key_taken_as_unique(tracer: Tracer, step: Select, key: Sequence[Expr], trail: Trail) -> Finding:
     """What is at fault if the source proves to have several rows for most keys."""
     model, names = tracer.name_of(step), listed(column_names(*key))
-    derived = next((part for part in key if not plain_column(part)), None)
+    derived = _derived(step, key)
     if derived is None:
         return Finding(
             cause=Cause.WRONG_GRAIN,
@@ -40,6 +40,14 @@ def key_taken_as_unique(tracer: Tracer, step: Select, key: Sequence[Expr], trail
         cure_claim=f"with {step.label} at the grain of the key",
         next_step=f"Add the columns that tell the rows apart to the key in {model}.",
     )
+
+
+def replaces(suspect: Finding | None, step: Select, key: Sequence[Expr]) -> bool:
+    """This select makes the key, and not just one part of a key that a later one makes."""
+    if suspect is None:
+        return True
+    is_a_part = suspect.cause is Cause.WRONG_EXPRESSION and len(key) > 1
+    return _derived(step, key) is not None and not is_a_part
 
 
 def too_wide_a_partition(
@@ -116,6 +124,10 @@ def at_its_grain(suspect: Finding, trail: Trail, why: str) -> Finding:
     """The suspect, with what was learnt further up."""
     told = replace(suspect.trail, evidence=trail.evidence).saying(why)
     return replace(suspect, trail=told.clearing("bad source rows", "several rows are normal there"))
+
+
+def _derived(step: Select, key: Sequence[Expr]) -> Expr | None:
+    return next((part for part in key if step.columns_in(part) and not plain_column(part)), None)
 
 
 def _deduplications(rows: Rows) -> list[exp.Window]:

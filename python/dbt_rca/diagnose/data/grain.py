@@ -82,6 +82,10 @@ def is_declared_unique(tracer: Tracer, table: Relation, key: Sequence[Expr]) -> 
     return any(unique <= set(column_names(*key)) for unique in _declared(tracer, table))
 
 
+def version_columns(names: Sequence[str]) -> list[str]:
+    return [name for name in names if name.lower().endswith(_VERSIONING)]
+
+
 def _declared(tracer: Tracer, table: Relation) -> list[set[str]]:
     keys = declared_keys(tracer.project, table.node)
     return [{spelled(name, table.columns) or name for name in key} for key in keys]
@@ -124,7 +128,7 @@ def judge(
     is_source = node is None or node.is_input
     if is_source and answer["different_rows"] == keys:
         return Verdict.DATA, evidence
-    versions = [name for name in table.columns if name.lower().endswith(_VERSIONING)]
+    versions = version_columns(table.columns)
     if (
         versions
         and not doubt.filtered_on.intersection(versions)

@@ -57,6 +57,10 @@ def _require_unchanged(symptom: Symptom) -> None:
         raise Untraceable("the test passes now, so the data has changed during the diagnosis")
 
 
+def _verdicts(findings: Sequence[Finding]) -> set[object]:
+    return {(found.cause, found.origin, found.confidence) for found in findings}
+
+
 def _share_of(
     seen: Sighting, symptom: Symptom, result: NodeResult, found: Finding, among: Sequence[Finding]
 ) -> Sighting:
@@ -143,7 +147,8 @@ class _Inquiry:
         if symptom.failing and all(found.is_open for found in findings):
             tried = findings[0].trail
             start = Trail(evidence=tried.evidence[:1], tables=tried.tables[:1])
-            return self._changes.weigh(symptom, by_experiment(symptom, start)) or findings
+            other = self._changes.weigh(symptom, by_experiment(symptom, start))
+            return findings if _verdicts(other) <= _verdicts(findings) else other
         return findings
 
     def error(self, error: Incident) -> None:

@@ -1,5 +1,6 @@
 """Whether some rows of a source belong to a few of its loads, or are all over it."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 
 from sqlglot import exp
@@ -13,6 +14,7 @@ from dbt_rca.trace.values import as_utc
 
 # Tables that are loaded together come in no fixed order.
 _ONE_NIGHT = timedelta(hours=6)
+ORDINARY_SHARE = 0.3
 
 
 def came_later(tracer: Tracer, asking: Rows, lost: Rows) -> bool:
@@ -30,6 +32,14 @@ def came_later(tracer: Tracer, asking: Rows, lost: Rows) -> bool:
             if asked and changed and changed > asked + _ONE_NIGHT:
                 return False
     return True
+
+
+def is_ordinary(tracer: Tracer, rows: Rows, columns: Sequence[str]) -> bool:
+    """They are a large part of their relation, and no few loads brought them."""
+    answer = tracer.counts(theirs=rows.count(), ever=Rows(rows.relation).count())
+    if answer["theirs"] <= max(answer["ever"] * ORDINARY_SHARE, 1):
+        return False
+    return not any(is_confined(tracer, home) for home in homes_of(tracer, rows, columns))
 
 
 def is_one_load(tracer: Tracer, rows: Rows) -> bool:

@@ -7,7 +7,9 @@ from sqlglot import exp
 
 from dbt_rca.diagnose.data.branches import branches_of, deciding
 from dbt_rca.diagnose.data.finding import Finding
+from dbt_rca.diagnose.data.loads import is_ordinary
 from dbt_rca.diagnose.data.phrases import some_values
+from dbt_rca.diagnose.data.picking_windows import handed_on
 from dbt_rca.diagnose.data.pivots import null_pivot, picked_by
 from dbt_rca.diagnose.data.unmatched import unmatched_join
 from dbt_rca.domain.causes import Cause
@@ -30,7 +32,7 @@ def explain(walk: "BadValues", joined: Joined, value: Expr) -> list[Finding]:
     if isinstance(value, exp.Column) and step.inputs_in(value):
         return _column(walk, joined, value)
     if isinstance(value, exp.Window | exp.Query):
-        return [
+        return handed_on(walk, joined, value) or [
             walk.lost_in(joined, f"{model} takes {walk.columns[0]} from other rows, and finds none")
         ]
     if not step.columns_in(value):
@@ -112,6 +114,8 @@ def unhandled(
         model = tracer.name_of(step)
         why = f"the case for {walk.columns[0]} in {model} has {has} for {listed(names)}{values}"
         cure = tracer.graph.rewrite(step, _with_first_branch_as_else(step.body, case))
+        is_new = not (rows and is_ordinary(tracer, rows, names))
+        new = f"the new {listed(names)} in {model}, or correct it in the source"
         findings.append(
             replace(
                 found,
@@ -120,11 +124,8 @@ def unhandled(
                 columns=tuple(names),
                 cure={step: cure},
                 cure_claim="with a branch for those rows",
-                rows_are_unusual=True,
-                next_step=(
-                    f"Add a branch for the new {listed(names)} in {model},"
-                    " or correct it in the source."
-                ),
+                rows_are_unusual=is_new,
+                next_step=f"Add a branch for {new if is_new else f'those rows in {model}'}.",
                 prevention=Prevention(node=step.node, test="not_null", column=walk.columns[0])
                 if step.node and walk.is_null
                 else None,

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.lack import Lack, Orphans
+from dbt_rca.diagnose.data.loads import is_ordinary
 from dbt_rca.diagnose.data.phrases import from_batches, some_values
 from dbt_rca.diagnose.data.wrong_keys import computed_from_a_held_key, wrong_keys
 from dbt_rca.diagnose.prevention import max_age_below
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.incident import Prevention
-from dbt_rca.domain.wording import counted, utc
+from dbt_rca.domain.wording import counted, listed, utc
 from dbt_rca.sql.build import column_names, greatest, least
 from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.homes import homes_of
@@ -51,6 +52,11 @@ def never_arrived(lack: Lack, orphans: Orphans | None, trail: Trail) -> list[Fin
         cure=orphans.cure(tracer),
         cure_claim="without the rows that refer to those keys",
     )
+    if orphans.share > 0.5 and lack.facts["rows_in_source"] and is_ordinary(tracer, rows, columns):
+        rival = (
+            f"Or {listed(columns)} is another key: {orphans.share:.0%} of the rows have no match."
+        )
+        found = replace(found, unless_new=rival)
     return [(home and _late(lack, home, found)) or found]
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.finer_rows import at_its_grain
-from dbt_rca.diagnose.data.grain import is_declared_unique
+from dbt_rca.diagnose.data.grain import is_declared_unique, version_columns
 from dbt_rca.diagnose.data.phrases import batch_named, loaded, some_values
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.incident import Evidence, Prevention
@@ -46,7 +46,11 @@ class _Copies:
     def are_versions(self) -> bool:
         """Each says that it was changed later than another, as in a log of changes."""
         is_marked = any(_MARKS_A_CHANGE.search(name.lower()) for name in self.differing)
-        return is_marked and self.conflicting * 2 > self.keys > _KEYS_NAMED
+        return is_marked and self.mostly_differ
+
+    @property
+    def mostly_differ(self) -> bool:
+        return self.conflicting * 2 > self.keys > _KEYS_NAMED
 
     @property
     def likeness(self) -> str:
@@ -84,7 +88,8 @@ def arrived_twice(
     times = "twice" if copies.most == 2 else f"up to {copies.most:,} times"
     held = f"{table.label} holds {which} {times}"
     trail, resent = trail.showing(copies.evidence), bool(copies.across_batches) and len(batches) > 1
-    if resent and refs[0].last_seen and refs[0].last_seen != refs[1].last_seen:
+    newest_has_all = resent and refs[0].rows >= copies.keys
+    if newest_has_all and refs[0].last_seen and refs[0].last_seen != refs[1].last_seen:
         again = f"{batches[0]}{loaded(refs[0], loading)} repeats keys from {listed(batches[1:], 3)}"
         trail = trail.saying(held).saying(f"{again}; {copies.likeness}")
     else:
@@ -93,8 +98,12 @@ def arrived_twice(
     cause = Cause.REDELIVERED_BATCH if resent else Cause.DUPLICATE_IN_SOURCE
     keep = f"keep {'the newest' if copies.conflicting and loading.time else 'one'} row for each key"
     remove = "the batch that came again" if resent and not is_lookup else "the extra rows"
-    is_a_log = copies.are_versions and not is_declared_unique(tracer, table, key)
+    is_a_habit = resent and refs[0].rows * 2 < copies.keys and copies.mostly_differ
+    is_a_log = (copies.are_versions or is_a_habit) and not is_declared_unique(tracer, table, key)
     no_dedup = f"Or {table.label} keeps every version of a row, and a model must pick the newest."
+    advice = f"Remove {remove} from {table.label}, or {keep} when you stage it."
+    if copies.conflicting and version_columns(copies.differing):
+        advice = f"End the earlier version of each key in {table.label} where the next one begins."
     return Finding(
         cause=Cause.DUPLICATE_LOOKUP_ROW if is_lookup else cause,
         category=Category.DATA,
@@ -108,7 +117,7 @@ def arrived_twice(
         unless_new=no_dedup if is_a_log else None,
         began=refs[0].last_seen if refs else None,
         prevention=_unique_test(table.node, names),
-        next_step=f"Remove {remove} from {table.label}, or {keep} when you stage it.",
+        next_step=advice,
     )
 
 

@@ -90,14 +90,15 @@ class Symptom:
             if (tried := self.prove(second)) != second:
                 return tried
         return [
-            self.proven(found, answer) if answer and found.cure else found for found in findings
+            self.proven(found, answer, curable) if answer and found.cure else found
+            for found in findings
         ]
 
-    def proven(self, found: Finding, answer: Answer) -> Finding:
-        outcome = "runs" if self.is_error else "passes"
-        evidence = answer.evidence(
-            f"{self.node.name} {outcome} {found.cure_claim}", [] if self.is_error else None
-        )
+    def proven(self, found: Finding, answer: Answer, among: Sequence[Finding] = ()) -> Finding:
+        claim = f"{self.node.name} {'runs' if self.is_error else 'passes'} {found.cure_claim}"
+        if any(other.origin != found.origin for other in among):
+            claim += ", once its other causes are mended too"
+        evidence = answer.evidence(claim, [] if self.is_error else None)
         confidence = Confidence.PROVEN if found.trail.is_sure else Confidence.LIKELY
         return replace(found, trail=found.trail.showing(evidence), confidence=confidence)
 

@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from dbt_rca.diagnose.data import expressions, nulls
 from dbt_rca.diagnose.data.bad_input import arrived_bad
+from dbt_rca.diagnose.data.crossed_columns import crossed_in_branch
 from dbt_rca.diagnose.data.defect import Defect
 from dbt_rca.diagnose.data.finding import Finding, dead_end
 from dbt_rca.diagnose.data.skipped import never_updated
@@ -58,6 +59,10 @@ class BadValues(Defect):
                     f"a branch of the union in {self.tracer.name_of(step)} has no {self.columns[0]}"
                 )
                 findings.append(self.on(trail).stuck(why))
+            elif held and (
+                found := crossed_in_branch(self.tracer, step, rows, self.columns, trail)
+            ):
+                findings.append(found)
             elif held:
                 renamed = {old: column(new) for old, new in names.items()}
                 complaint = self.complaint and substitute(self.complaint, renamed)
