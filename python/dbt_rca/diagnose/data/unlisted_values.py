@@ -23,7 +23,9 @@ def unlisted_values(tracer: Tracer, step: Select, trail: Trail) -> Iterator[Find
         answer = tracer.ask(unlisted.select({"n": count()}))
         if item.relation is None or not answer["n"]:
             continue
-        body = step.body.transform(_spelled_out)
+        body = step.body.copy()
+        for case in body.find_all(exp.Case):
+            _spell_out(case)
         for same in [node for node in body.find_all(exp.EQ, exp.In) if node == conditions[0]]:
             same.replace(exp.paren(any_of(conditions[0], is_unlisted)))
         rows, name, model = unlisted.rows_of(tracer.graph, item), subject.name, tracer.name_of(step)
@@ -61,10 +63,8 @@ def _condition_of(call: Expr) -> Expr | None:
     return all_of(*conjuncts(branches_of(case)[0].taken)) if case else None
 
 
-def _spelled_out(node: Expr) -> Expr:
+def _spell_out(case: exp.Case) -> None:
     """`case x when 1` as `case when x = 1`, so that each condition can be found in it."""
-    if isinstance(node, exp.Case) and (subject := node.this):
-        for arm in node.args["ifs"]:
-            arm.set("this", exp.EQ(this=exp.paren(subject), expression=arm.this))
-        node.set("this", None)
-    return node
+    for arm in case.args["ifs"] if case.this else ():
+        arm.set("this", exp.EQ(this=exp.paren(case.this), expression=arm.this))
+    case.set("this", None)
