@@ -114,7 +114,9 @@ class Graph:
         """The relations to define before the query, each after those that it reads."""
 
         def reads(relation: Relation) -> Iterable[Relation]:
-            return () if relation in pinned.lists else self.read_by(_inlined(relation))
+            if isinstance(relation, SetOperation):  # Its branches are written in place.
+                return [read for branch in relation.reads for read in reads(branch)]
+            return () if relation in pinned.lists else relation.reads
 
         return [r for r in in_order(self.read_by(query), reads) if not isinstance(r, Stored)]
 

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from dbt_rca.domain.answers import Precision, Trace, TracedSource
 from dbt_rca.domain.project import Node
-from dbt_rca.domain.reading import ReadError
+from dbt_rca.domain.reading import BudgetSpent, ReadError
 from dbt_rca.sql.build import any_of, column, count, count_if, descending, holds
 from dbt_rca.sql.columns import is_volatile, steady_columns
 from dbt_rca.sql.conditions import spelled
@@ -20,6 +20,10 @@ from dbt_rca.trace.refs import refs_of
 from dbt_rca.trace.tracer import Tracer
 
 _LOOSER = list(Precision)
+_NOT_COMPARED = (
+    "The budget ran out before every table on the way was compared with its SQL, so today's rows"
+    " are listed. Raise `budget` in dbt_rca.yml to compare them."
+)
 
 
 @dataclass(frozen=True)
@@ -98,10 +102,14 @@ class Backward:
         joined = joined_behind(graph, behind.rows, partitions=self._partitions)
         same = behind.winners == behind.rows and not (self._partitions and step.compares_rows)
         winners = joined if same else joined_behind(graph, behind.winners)
-        volatile = is_volatile(joined.condition) or any(map(is_volatile, step.filters))
-        if volatile:
+        is_handed_down = is_volatile(behind.rows.condition)
+        is_own = is_volatile(joined.condition) and not is_handed_down
+        is_own = is_own or any(map(is_volatile, step.filters))
+        volatile = is_own or is_handed_down
+        if is_own or (volatile and behind.precision is not Precision.UNKNOWN):
+            reader = self._tracer.name_of(step) if is_own else "The condition"
             self.notes.append(
-                f"{step.label} reads the clock or a random value, so its rows may differ by now."
+                f"{reader} reads the clock or a random value, so its rows may differ by now."
             )
         at_best = Precision.UNKNOWN if volatile else Precision.EXACT
         at_best = Precision.SUPERSET if step.has_subtotals and not volatile else at_best
@@ -121,6 +129,15 @@ class Backward:
         winners = tracer.behind_table(behind.winners, defined)
         if not self._verify or node.materialized == "view":
             return behind.on(rows, winners)
+        try:
+            return self._verified(behind, stored, node, behind.on(rows, winners))
+        except BudgetSpent:
+            self.notes.append(_NOT_COMPARED)
+            return behind.on(rows, winners, Precision.UNKNOWN)
+
+    def _verified(self, behind: Behind, stored: Stored, node: Node, computed: Behind) -> Behind:
+        """A table may hold other rows than its SQL gives today."""
+        tracer, rows, defined = self._tracer, computed.rows, computed.rows.relation
         typed = tracer.as_stored(stored, defined)
         shared = [name for name in steady_columns(tracer.graph, defined) if name in typed]
         values = [column(name) for name in shared]
@@ -134,7 +151,7 @@ class Backward:
             computed=rows.count(),
         )
         if answer["stored"] == answer["reproduced"] >= answer["computed"] and answer["computed"]:
-            return behind.on(rows, winners)
+            return computed
         if answer["stored"] == answer["reproduced"]:
             return behind.on(kept)
         self.notes.append(
@@ -184,11 +201,14 @@ def _described(tracer: Tracer, behind: Behind, walk: Backward) -> TracedSource:
         return TracedSource(node=name, row_count=0, precision=precision)
     if ranked and (answer["won"] < answer["n"] or answer["won"] > 1):
         precision = max(precision, Precision.SUPERSET, key=_LOOSER.index)
-    if others := answer["n"] - answer["won"]:
+    others, label = answer["n"] - answer["won"], tracer.name_of(rows.relation)
+    if others and answer["won"]:
         walk.notes.append(
-            f"In {tracer.name_of(rows.relation)} the winners are listed first ({answer['won']:,})."
+            f"In {label} the winners are listed first ({answer['won']:,})."
             f" The others ({others:,}) lost a deduplication to them, or only share their window."
         )
+    elif others:
+        walk.notes.append(f"The rows of {label} only share a window or a deduplication with these.")
     sample = tracer.sample(rows, order=[descending(holds(won))] if others else (), limit=100)[1]
     return TracedSource(
         node=name,

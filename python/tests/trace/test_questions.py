@@ -62,6 +62,28 @@ def test_the_clock_in_a_question_is_not_held_against_the_model(shop):
     assert traced(shop, "recent", "id = 1")["orders"].precision == "unknown"
 
 
+def test_only_the_model_that_reads_the_clock_is_named_for_it(shop):
+    shop.model("plain", "select id, loaded_at from {orders}", "view")
+    shop.model("recent", "select id from {plain} where loaded_at > now() - interval 99 year")
+    notes = trace(shop.tracer(), shop.nodes["recent"], "id = 1").notes
+    assert [note.split()[0] for note in notes if "clock" in note] == ["recent"]
+
+
+def test_a_trace_past_its_budget_still_lists_the_rows_but_does_not_call_them_exact(shop):
+    below = "orders"
+    for name in (f"copy_{depth}" for depth in range(8)):
+        shop.model(name, f"select id, file from {{{below}}}")
+        below = name
+    assert traced(shop, below, "id = 1")["orders"].precision == "exact"
+
+    shop.budget = Budget(statements=6)
+    answer = trace(shop.tracer(), shop.nodes[below], "id = 1")
+
+    (orders,) = answer.sources
+    assert ([row["id"] for row in orders.rows], orders.precision) == ([1], "unknown")
+    assert sum("budget ran out" in note for note in answer.notes) == 1
+
+
 def test_a_deduplicated_row_lists_its_winner_first_and_says_superset(shop):
     orders = traced(shop, "sales", "order_id = 3")["orders"]
     assert [row["file"] for row in orders.rows] == ["b.csv", "a.csv"]
