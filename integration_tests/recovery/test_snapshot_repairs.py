@@ -88,6 +88,17 @@ def test_newer_versions_stay_when_it_is_the_input_that_went_back(warehouse):
     assert table.repair(cause=Cause.SNAPSHOT_UPDATED_AT).repair.method == "none"
 
 
+@pytest.mark.not_on_trino
+@pytest.mark.parametrize(
+    "cause", [Cause.ROWS_DROPPED, Cause.MISSING_PARENT, Cause.DUPLICATE_IN_SOURCE]
+)
+def test_a_true_key_that_the_diagnosis_named_keeps_its_versions_when_it_is_gone(warehouse, cause):
+    table = snapshot(warehouse, [CASES["a deleted key"], CASES["sound history"]])
+    refs = (SourceRef(node="raw", values={"id": 3}, rows=1, by_key=True),)
+
+    assert table.repair(cause=cause, refs=refs).repair.method == "none"
+
+
 def test_nothing_changes_while_the_input_still_repeats_a_key(warehouse):
     table = snapshot(warehouse, [CASES["a rival"], (6, [], ("a", 1), [])])
     before = table.rows()

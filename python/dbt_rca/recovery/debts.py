@@ -18,6 +18,7 @@ from dbt_rca.recovery.nodes import (
     with_ancestors,
     with_descendants,
 )
+from dbt_rca.recovery.refusals import MISTAKES, wrote_nothing
 
 _NOT_ABOUT_ROWS = (Category.INFRASTRUCTURE, Category.CONFIGURATION, Category.DEPENDENCY)
 _REFUSED_STATEMENTS = (Cause.SQL_ERROR, Cause.COMPILATION_ERROR, Cause.UNIT_TEST_FAILURE)
@@ -41,6 +42,8 @@ class Survey(Struct, frozen=True, kw_only=True):
     """Inputs, other than an origin, in which the rows at fault were changed or removed."""
     mended_elsewhere: frozenset[str] = frozenset()
     """Failures whose mend is not at the origin that the diagnosis named."""
+    intact: frozenset[str] = frozenset()
+    """Snapshots behind a fault in which a repair would change nothing."""
 
 
 class Debts(Struct, frozen=True, dict=True):
@@ -67,6 +70,12 @@ class Debts(Struct, frozen=True, dict=True):
             for node in self.having(Outcome.FAILED, Outcome.ERRORED)
             if not self._all_about(node, _REFUSED_STATEMENTS, _NOT_ABOUT_ROWS)
         }
+
+    @cached_property
+    def mistaken(self) -> set[str]:
+        """What could not run for a mistake in the code or in a hook, whatever the rows."""
+        causes = (*MISTAKES, Cause.HOOK_FAILURE)
+        return {node for node in self.having(Outcome.ERRORED) if self._all_about(node, causes)}
 
     @cached_property
     def incidents(self) -> list[Incident]:
@@ -156,10 +165,8 @@ class Debts(Struct, frozen=True, dict=True):
         if self.aftermath.killed:
             waiting = self.project.descendants(*self.unbuilt)
             nodes |= self.unreached.difference(waiting)
-        for node in self.having(Outcome.ERRORED):
-            wrote_nothing = self._all_about(node, causes=_REFUSED_STATEMENTS)
-            if not wrote_nothing or self.project.nodes[node].config.get("post-hook"):
-                nodes |= {node}
+        errored = self.having(Outcome.ERRORED)
+        nodes |= {one for one in errored if not wrote_nothing(self.project, one, self.incidents)}
         return {
             one for one in self._keeping_history(nodes) if restart_risk(self.project.nodes[one])
         }
@@ -170,7 +177,8 @@ class Debts(Struct, frozen=True, dict=True):
             return set()
         choked = self.having(Outcome.ERRORED) & self.data_failures
         nodes = self.affected | self.uncertain | self._owed | choked
-        return (self._keeping_history(nodes) & self.to_build) - self.survey.missing
+        spared = self.survey.missing | self.survey.intact
+        return (self._keeping_history(nodes) & self.to_build) - spared
 
     @cached_property
     def doubts(self) -> set[str]:
@@ -186,7 +194,9 @@ class Debts(Struct, frozen=True, dict=True):
         }
         explained = with_descendants(self.project, (one.origin.node or "" for one in trusted))
         upstream = with_ancestors(self.project, unexplained | (sides - explained))
-        nodes = with_descendants(self.project, upstream | self.survey.changed)
+        # Code that never ran made no rows. Its tables would differ only by what is not loaded yet.
+        edited = self.survey.changed - with_descendants(self.project, self.mistaken)
+        nodes = with_descendants(self.project, upstream | edited)
         return self._in_scope(nodes | self.aftermath.suspects)
 
     @cached_property
@@ -194,6 +204,9 @@ class Debts(Struct, frozen=True, dict=True):
         """The tests that did not pass or did not run, and those of whatever is to be built."""
         pending = {one.node for one in self.aftermath.problems} | self.unreached
         touched = {child for node in self.to_build for child in self.project.children(node)}
+        # A failed test that was given other arguments has a new id.
+        if pending - self.project.nodes.keys():
+            touched |= self.survey.changed
         if self.launch.runs_tests:
             touched &= self.aftermath.scope | self.survey.selected
         nodes = (self.project.nodes[one] for one in pending | touched if one in self.project.nodes)

@@ -1,14 +1,19 @@
 """Gathers what a failure says about the rows of one table that is to be repaired."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from dbt_rca.domain.causes import Category, Cause
+from dbt_rca.domain.incident import SourceRef
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.run import Outcome
 from dbt_rca.recovery.debts import Debts
 from dbt_rca.recovery.nodes import with_ancestors
 from dbt_rca.recovery.repairs.clues import Clues
+
+# The rows that these name were left out, or lost their parent. They were true when they were taken.
+_OF_TRUE_ROWS = (Cause.ROWS_DROPPED, Cause.MISSING_PARENT, Cause.MISSING_DATA, Cause.LATE_DATA)
+_OF_TRUE_KEYS = (Cause.DUPLICATE_IN_SOURCE, Cause.DUPLICATE_LOOKUP_ROW)
 
 
 def related_tests(debts: Debts, node: Node) -> list[Node]:
@@ -38,7 +43,13 @@ def clues_for(
         if ref.node in upstream
     )
     tests = tuple(related_tests(debts, node))
-    direct = Clues(follows_a_fault=True, refs=refs, failed_tests=tests, compiled=compiled)
+    direct = Clues(
+        follows_a_fault=True,
+        refs=refs,
+        spurious=tuple(ref for ref in _spurious(debts, node) if ref.node in upstream),
+        failed_tests=tests,
+        compiled=compiled,
+    )
     if _input_went_back(debts, node):
         return direct
     keeping_history = [one.id for one in project.nodes.values() if one.keeps_history]
@@ -70,6 +81,15 @@ def clues_for(
         whole_inputs=_whole_inputs(debts, node),
         mend_removed_rows=bool(began_upstream) or debts.aftermath.diagnosed_late,
     )
+
+
+def _spurious(debts: Debts, node: Node) -> Iterator[SourceRef]:
+    """A key alone does not tell the fault's version from a true one that was taken before it."""
+    has_run = node.id not in debts.having(Outcome.SKIPPED) or node.id in debts.aftermath.done
+    for incident in debts.aftermath.incidents:
+        if incident.category is not Category.LOGIC and incident.cause not in _OF_TRUE_ROWS:
+            by_key = has_run and incident.cause not in _OF_TRUE_KEYS
+            yield from (ref for ref in incident.source_refs if by_key or not ref.by_key)
 
 
 def _whole_inputs(debts: Debts, node: Node) -> tuple[str, ...] | None:

@@ -11,6 +11,13 @@ _SHAPING = (
     *("materialized", "incremental_strategy", "unique_key", "event_time", "begin", "batch_size"),
     *("strategy", "updated_at", "check_cols", "column_types", "delimiter"),
 )
+# Those that decide whether it runs or passes, with dbt's defaults. Other files may set them.
+_RUNNING: Mapping[str, object] = {
+    **dict.fromkeys(("pre-hook", "post-hook", "sql_header", "grants", "where")),
+    "on_schema_change": "ignore",
+    "severity": "error",
+    "error_if": "!= 0",
+}
 
 
 def fingerprints(project: Project) -> dict[str, str]:
@@ -20,6 +27,7 @@ def fingerprints(project: Project) -> dict[str, str]:
         if node.macros not in macros:
             macros[node.macros] = _digest(_macro_code(project, node))
         settings = [node.config.get(name) for name in _SHAPING]
+        settings += _running(node)
         found[node.id] = _digest([node.checksum, node.relation, settings, macros[node.macros]])
     return found
 
@@ -28,6 +36,17 @@ def changed_since(earlier: Mapping[str, str], project: Project) -> frozenset[str
     """Edited and new nodes. With nothing to compare against, none."""
     current = fingerprints(project) if earlier else {}
     return frozenset(node for node, mark in current.items() if earlier.get(node) != mark)
+
+
+def _running(node: Node) -> list[object]:
+    found: list[object] = [
+        (name, value)
+        for name, default in _RUNNING.items()
+        if (value := node.config.get(name)) and str(value).lower() != default
+    ]
+    if (node.config.get("contract") or {}).get("enforced"):
+        found += [(column.name, column.data_type) for column in node.columns]
+    return found
 
 
 def _macro_code(project: Project, node: Node) -> list[str]:

@@ -120,7 +120,13 @@ def _replayable_symptoms(debts: Debts, incident: Incident) -> list[Node]:
     is_unexplained = incident.confidence is Confidence.UNKNOWN and not (
         debts.having(Outcome.ERRORED).intersection(incident.symptoms)
     )
-    if not (is_in_a_source or is_unexplained) or incident.cause is Cause.SNAPSHOT_UPDATED_AT:
+    # A filter or a join is blamed for what it does to rows that may then be corrected instead.
+    is_in_plain_sql = origin and origin.kind == "model" and not origin.keeps_history
+    is_up_to_the_rows = is_in_plain_sql and debts.having(Outcome.ERRORED).isdisjoint(
+        incident.symptoms
+    )
+    is_replayable = is_in_a_source or is_unexplained or is_up_to_the_rows
+    if not is_replayable or incident.cause is Cause.SNAPSHOT_UPDATED_AT:
         return []
     passed = debts.aftermath.done | debts.having(Outcome.SKIPPED)
     failed = [nodes.get(one) for one in incident.symptoms if one not in passed]

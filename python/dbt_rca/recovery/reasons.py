@@ -64,7 +64,8 @@ def against_rerun(debts: Debts) -> str | None:
     """Why running the failed command again would not put everything right."""
     if doubled := debts.uncertain & debts.to_repair:
         return f"A rerun could write to {_names(debts, doubled)} a second time."
-    if kept := (debts.to_repair & debts.affected) - debts.having(Outcome.SKIPPED):
+    unwritten = debts.mistaken - debts.survey.drifted - debts.aftermath.suspects
+    if kept := (debts.to_repair & debts.affected) - debts.having(Outcome.SKIPPED) - unwritten:
         return f"A rerun would keep whatever is wrong in {_names(debts, kept)}."
     if blocked := debts.survey.leftovers:
         return f"A rerun could trip over the temporary table of {_names(debts, blocked)}."
@@ -151,6 +152,8 @@ def _reason(debts: Debts, node: str) -> str:
 
 def _advice(debts: Debts, incident: Incident) -> str:
     advice = f"{incident.statement}. {incident.next_step}".strip()
+    if incident.cause is Cause.HOOK_FAILURE:
+        return f"{advice} If you mended it in the warehouse, resume: only a run can show that."
     if incident.severity == "error":
         return advice
     repaired = _names(debts, _repairs_behind(debts, incident))
@@ -168,7 +171,15 @@ def _repairs_behind(debts: Debts, incident: Incident) -> set[str]:
 def _was_mended(debts: Debts, incident: Incident) -> bool:
     """Whether the sources were mended, or code on their way to its symptoms has changed since."""
     edited = debts.survey.changed & with_ancestors(debts.project, incident.symptoms)
-    return bool(edited) or incident.id in debts.survey.mended
+    return bool(edited) or incident.id in debts.survey.mended or _was_removed(debts, incident)
+
+
+def _was_removed(debts: Debts, incident: Incident) -> bool:
+    """The hook, test or model that failed is gone. A test with other arguments is another test."""
+    problems = (one.node for one in debts.aftermath.problems if one.needs_attention)
+    failed = set(problems).intersection(incident.symptoms)
+    removed = debts.aftermath.fingerprints.keys() - debts.project.nodes.keys()
+    return bool(failed) and failed <= removed
 
 
 def _names(debts: Debts, nodes: Iterable[str], limit: int = 3) -> str:

@@ -40,6 +40,11 @@ class Replay:
             self._verdicts[case] = self._passes(node, as_stored)
         return self._verdicts[case]
 
+    def sql(self, node: Node) -> str:
+        """Its query, with every model above it replaced by its SQL."""
+        rebuilt = self._rebuilt(self._tracer.models.defined_by(node), ())
+        return self._tracer.graph.sql(select(rebuilt.every_column(), rebuilt.name))
+
     def _passes(self, node: Node, as_stored: Collection[str]) -> bool:
         tracer = self._tracer
         tracer.reader.renew()

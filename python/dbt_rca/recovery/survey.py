@@ -8,6 +8,7 @@ from dbt_rca.domain.reading import Reader, ReadError
 from dbt_rca.recovery.compiling import CleanSql
 from dbt_rca.recovery.debts import Debts
 from dbt_rca.recovery.drift import differs
+from dbt_rca.recovery.intact import intact_snapshots
 from dbt_rca.recovery.mended import corrected, mended, mended_elsewhere
 from dbt_rca.recovery.nodes import buildable, in_order, with_ancestors, with_descendants
 from dbt_rca.recovery.repairs.workbench import temporary_table
@@ -30,7 +31,8 @@ def surveyed(
         progress("Comparing tables with their SQL")
         compared = _seeing(debts, drifted=frozenset(_drifted(debts, reader, clean)))
         progress("Checking what has been mended")
-        return _seeing(compared, mended=mended(compared, reader, replay)), []
+        checked = _seeing(compared, mended=mended(compared, reader, replay))
+        return _seeing(checked, intact=intact_snapshots(checked, reader, replay)), []
     except ReadError as error:
         warning = f"The warehouse was not read, so the plan may be wider than needed. {error}"
         return _seeing(debts, drifted=frozenset(debts.doubts - debts.affected)), [warning]

@@ -4,6 +4,8 @@ import msgspec
 import pytest
 
 from dbt_rca.domain.aftermath import Aftermath
+from dbt_rca.domain.causes import Cause
+from dbt_rca.domain.incident import Origin
 from dbt_rca.domain.project import Macro
 from dbt_rca.domain.run import Run, Status
 from dbt_rca.recovery.debts import Debts
@@ -188,3 +190,51 @@ def test_a_fault_dates_from_the_first_of_the_runs_in_a_row_that_it_failed():
 
     assert after_run(FAILED, *again).first_seen == {"raw": STARTED}
     assert after_run(passed, *again).first_seen == {"raw": tomorrow}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_edit"),
+    [
+        ({"post-hook": [{"sql": "analyse"}]}, {"post-hook": [{"sql": "analyze"}]}, True),
+        ({"pre-hook": [{"sql": "analyse"}]}, {"pre-hook": []}, True),
+        ({"on_schema_change": "fail"}, {"on_schema_change": "append_new_columns"}, True),
+        ({"severity": "ERROR"}, {"severity": "warn"}, True),
+        ({}, {"where": "id > 0"}, True),
+        ({}, {"severity": "ERROR", "post-hook": [], "on_schema_change": "ignore"}, False),
+    ],
+)
+def test_a_mend_in_a_setting_outside_the_nodes_file_is_noticed(before, after, is_edit):
+    then, now = project(node("it", **before)), project(node("it", **after))
+
+    assert bool(changed_since(fingerprints(then), now)) is is_edit
+
+
+INSIDE = {"post-hook": [{"sql": "analyze", "transaction": True}]}
+
+
+@pytest.mark.parametrize(
+    ("config", "adapter", "cause", "line", "is_safe"),
+    [
+        ({}, "trino", Cause.SQL_ERROR, None, True),
+        ({"kind": "snapshot"}, "duckdb", Cause.MISSING_RELATION, None, True),
+        ({}, "duckdb", Cause.CONNECTION_FAILED, None, False),
+        ({"meta": {"rca": {"restart_safe": False}}}, "duckdb", Cause.SQL_ERROR, 2, False),
+        (INSIDE, "duckdb", Cause.SQL_ERROR, 2, True),
+        (INSIDE, "duckdb", Cause.SQL_ERROR, None, False),
+        (INSIDE, "trino", Cause.SQL_ERROR, 2, False),
+        ({"post-hook": [{"sql": "x", "transaction": False}]}, "duckdb", Cause.SQL_ERROR, 2, False),
+        (
+            {"post-hook": [{"sql": "COMMIT; x", "transaction": True}]},
+            "duckdb",
+            Cause.SQL_ERROR,
+            2,
+            False,
+        ),
+    ],
+)
+def test_a_statement_that_wrote_nothing_is_safe_to_restart(config, adapter, cause, line, is_safe):
+    log = project(node("log", materialized="incremental", **config), adapter=adapter)
+    origin = Origin(node="log", line=line)
+    error = msgspec.structs.replace(incident("log", "log", cause=cause), origin=origin)
+
+    assert (restart_risks(log, invocation(log, log="error").run, [error]) == []) is is_safe

@@ -133,3 +133,38 @@ def test_an_unexplained_failure_is_listed_until_its_test_would_pass():
     assert len(to_fix(w, run, found)) == 1
     w.execute("update {orders} set cents = 90 where id = 31")
     assert to_fix(w, run, found) == ()
+
+
+def with_a_snapshot():
+    w = shop(
+        "alter table {customers} add column deleted boolean default false",
+        "alter table {customers} add column changed timestamp default '2026-06-01'",
+    )
+    w.model("live", "select id, email, changed from {customers} where not deleted")
+    config = {"strategy": "timestamp", "unique_key": "id", "updated_at": "changed"}
+    w.model("history", "select * from {live}", "snapshot", config=config)
+    w.execute("""create or replace table {history} as select *, changed as dbt_updated_at,
+        changed as dbt_valid_from, null::timestamp as dbt_valid_to from {live}""")
+    w.execute("update {customers} set deleted = true where id = 3")
+    w.execute("delete from {live} where id = 3")
+    w.test("relationships", "orders", "customer_id", to="live", field="id")
+    return w
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_once_a_parent_is_undeleted_its_snapshot_is_repaired_only_if_it_is_damaged(is_damaged):
+    w = with_a_snapshot()
+    run, found = with_built(w, w.run_tests()), incidents(w)
+    history = w.nodes["history"].id
+    run = replace(
+        run, results=(*run.results, NodeResult(node=history, status="success", outcome=Outcome.OK))
+    )
+    before = seen(w, run, found)
+    w.execute("update {customers} set deleted = false")
+    w.execute(f"insert into {{history}} select * from {{history}} where id = 3 and {is_damaged}")
+
+    after = seen(w, run, found)
+
+    assert (len(fix_first(before)), before.to_repair) == (1, {history})
+    assert (fix_first(after), history in after.to_build) == ((), True)
+    assert after.to_repair == ({history} if is_damaged else set())

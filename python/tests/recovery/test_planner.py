@@ -349,3 +349,58 @@ def test_after_a_resume_that_kept_history_no_later_run_is_given_the_credit():
     plan = planned(replace(owed, aftermath=after_recovery(owed.aftermath, ["events"])))
 
     assert (plan.steps, plan.why) == ((), "No failed run has left anything behind.")
+
+
+LOG = project(
+    source("raw"),
+    node("stg", "raw", materialized="view"),
+    node("log", "stg", materialized="incremental"),
+    node("daily", "log", materialized="incremental", unique_key="day"),
+    check("unique_log", "log"),
+)
+TYPO = invocation(LOG, log="error", daily="skipped", unique_log="skipped")
+
+
+@pytest.mark.parametrize(
+    "blame", [SQL_ERROR, {"cause": Cause.MISSING_RELATION, "category": Category.DEPENDENCY}]
+)
+def test_a_mended_typo_in_an_incremental_model_needs_only_a_rerun(blame):
+    owed = debts(TYPO, incident("log", "log", **blame), changed=["log"])
+
+    assert owed.doubts == set()
+    assert outline(planned(owed)) == [("build", {"log", "daily"})]
+    assert planned(owed).safe_from_top
+
+
+def test_a_typo_in_the_mend_of_an_earlier_fault_does_not_clear_its_table():
+    failed = invocation(LOG, unique_log="fail", daily="skipped")
+    earlier = debts(failed, incident("log", "unique_log", cause=Cause.WATERMARK_OVERLAP)).aftermath
+    typo = incident("log", "log", **SQL_ERROR)
+
+    assert "log" in debts(TYPO, typo, earlier=earlier, changed=["log"]).doubts
+    assert not planned(debts(TYPO, typo, earlier=earlier, drifted=["log"])).safe_from_top
+
+
+def test_a_column_that_a_parent_lost_has_put_nothing_wrong_into_the_model_that_it_stopped():
+    lost = incident("stg", "log", cause=Cause.CODE_CHANGE, category=Category.LOGIC)
+
+    assert planned(debts(TYPO, lost, changed=["stg"])).safe_from_top
+
+
+@pytest.mark.parametrize("is_removed", [True, False])
+def test_a_failed_hook_is_listed_until_it_is_removed(is_removed):
+    failed = invocation(project(node("a"), node("hook", kind="operation")), hook="error")
+    owed = debts(failed, incident("hook", "hook", cause=Cause.HOOK_FAILURE))
+
+    plan = planned(replace(owed, project=project(node("a"))) if is_removed else owed)
+
+    assert len(plan.fix_first) == (0 if is_removed else 1)
+
+
+def test_the_test_that_replaces_a_failed_one_is_run():
+    failed = invocation(project(source("raw"), check("old", "raw")), old="fail")
+    owed = debts(failed, incident("raw", "old"), changed=["new"], selected=["new"])
+
+    plan = planned(replace(owed, project=project(source("raw"), check("new", "raw"))))
+
+    assert (outline(plan), plan.fix_first) == ([("test", {"new"})], ())

@@ -24,6 +24,8 @@ class Clues:
 
     follows_a_fault: bool = False
     refs: tuple[SourceRef, ...] = ()
+    spurious: tuple[SourceRef, ...] = ()
+    """Those of the `refs` whose rows a snapshot should never have taken."""
     failed_tests: tuple[Node, ...] = ()
     compiled: Mapping[str, str] = field(default_factory=dict)
     witnesses: tuple[str, ...] = ()

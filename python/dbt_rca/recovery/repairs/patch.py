@@ -60,9 +60,9 @@ class Difference:
         """For these lines of the tally."""
         removed, added = self.bench.row(f"""
             select
-                sum(case when held > wanted then held - wanted end),
-                sum(case when wanted > held then wanted - held end)
-            from {counts}
+                sum(case when held > wanted then held - wanted end) as removed,
+                sum(case when wanted > held then wanted - held end) as added
+            from {counts} as c
         """)
         return Patch(self, counts, int(removed or 0), int(added or 0)) if removed or added else None
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.wording import in_utc
-from dbt_rca.recovery.repairs.clues import Clues
+from dbt_rca.recovery.repairs.clues import Clues, rows_of
 from dbt_rca.recovery.repairs.shape import Shape
 from dbt_rca.recovery.repairs.spelling import Types, pick, subquery
 from dbt_rca.recovery.repairs.workbench import Workbench
@@ -43,7 +43,7 @@ class Versions:
 
     @cached_property
     def content(self) -> Types:
-        given, family = self.bench.writer.columns(self._staged), self.bench.sql.family
+        given, family = self.bench.types_of(self._staged), self.bench.sql.family
         copied = copied_columns(self.shape).items()
         return {
             name: kind
@@ -90,7 +90,8 @@ class Versions:
                     or (rca_open and not rca_matches and (
                         rca_follows_match
                         or rca_failing
-                        or (rca_named and (not rca_present or rca_ahead or rca_open_twice))
+                        or (rca_spurious and not rca_present)
+                        or (rca_named and rca_present and (rca_ahead or rca_open_twice))
                     )),
                     false
                 ) as rca_dropped,
@@ -137,9 +138,13 @@ class Versions:
     def _beside_input(self) -> str:
         bench, clues = self.bench, self.clues
         named = [*clues.named(bench, by_key=True), *clues.named(bench, by_key=False)]
+        spurious = [
+            rows for ref in clues.spurious if (rows := rows_of(ref, bench.types, bench.sql))
+        ]
         flags = f"""
             {is_open(self.shape)} as rca_open,
             {_any(named)} as rca_named,
+            {_any(spurious)} as rca_spurious,
             {_any(list(clues.bad_values(bench, self.content)))} as rca_failing
         """
         start = meta_column(self.shape, "dbt_valid_from")

@@ -10,7 +10,7 @@ import sqlglot
 
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.project import Node
-from dbt_rca.recovery.repairs.spelling import Spelling
+from dbt_rca.recovery.repairs.spelling import Spelling, Types
 from dbt_rca.sql.build import identifier
 from dbt_rca.warehouse.connection import EngineError
 from dbt_rca.warehouse.writer import Writer
@@ -41,6 +41,9 @@ class Workbench:
     def stage(self, query: str) -> str:
         """A work table with the query's rows. It is dropped when the repair ends."""
         return self._create("work", query)
+
+    def types_of(self, staged: str) -> Types:
+        return self.writer.columns(staged)
 
     def copy(self) -> str:
         copy = self._create("copy", f"select * from {self.table}")
