@@ -7,12 +7,13 @@ folder, environment and streams, but not its signals or resource limits.
 import atexit
 import os
 import pickle
+import shutil
 import socket
 import subprocess
 import sys
 from functools import cache, partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 
 HERE = Path(__file__).parent
 
@@ -20,9 +21,9 @@ HERE = Path(__file__).parent
 @cache
 def warm_programs():
     """The folder to put first on PATH. The server ends with this process."""
-    scratch = TemporaryDirectory()
-    atexit.register(scratch.cleanup)
-    folder = Path(scratch.name)
+    # A TemporaryDirectory would be removed by any multiprocessing fork on Python 3.13.
+    folder = Path(mkdtemp())
+    atexit.register(shutil.rmtree, folder)
     for name in ("dbt", "dbt-rca", "call-in-fork"):
         (folder / name).write_text(f"#!{sys.executable} -IS\n{(HERE / 'client.py').read_text()}")
         (folder / name).chmod(0o755)
