@@ -84,6 +84,10 @@ class Aftermath(Struct, frozen=True, kw_only=True):
     """The code of each node when it failed, to tell what was mended since."""
 
     @property
+    def open_symptoms(self) -> set[str]:
+        return {one.node for one in self.problems if one.needs_attention}
+
+    @property
     def has_failed(self) -> bool:
         return bool(
             self.launch and (self.problems or self.unfinished or self.owed or self.suspects)

@@ -129,6 +129,10 @@ class Node(Struct, frozen=True, kw_only=True):
         return self.kind == "snapshot" or self.materialized == "incremental"
 
     @property
+    def has_contract(self) -> bool:
+        return bool((self.config.get("contract") or {}).get("enforced"))
+
+    @property
     def unique_key(self) -> tuple[str, ...]:
         return as_names(self.config.get("unique_key"))
 

@@ -80,7 +80,7 @@ class Debts(Struct, frozen=True, dict=True):
     @cached_property
     def incidents(self) -> list[Incident]:
         """Those that no later run has got past."""
-        open_symptoms = {one.node for one in self.aftermath.problems if one.needs_attention}
+        open_symptoms = self.aftermath.open_symptoms
         return [
             incident
             for incident in self.aftermath.incidents

@@ -6,7 +6,7 @@ from dbt_rca.domain.incident import SourceRef
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.reading import BudgetSpent, QueryFailed, Reader
 from dbt_rca.recovery.debts import Debts
-from dbt_rca.recovery.repairs.clues import rows_of
+from dbt_rca.recovery.repairs.clues import rows_of_each
 from dbt_rca.recovery.repairs.history import aged_out
 from dbt_rca.recovery.repairs.patch import tally, with_digests
 from dbt_rca.recovery.repairs.scope import ALL_ROWS
@@ -35,7 +35,7 @@ def differs(
         if shape.accumulates:
             return False
         if refs:
-            named = [rows for ref in refs if (rows := rows_of(ref, shape.compared, shape.sql))]
+            named = rows_of_each(refs, shape.compared, shape.sql)
             return bool(named and reader.query(_differences(shape, f"({' or '.join(named)})")))
         is_edited = node.id in debts.survey.changed
         is_wider = is_edited and _gained_columns(shape, reader)

@@ -44,7 +44,7 @@ def _running(node: Node) -> list[object]:
         for name, default in _RUNNING.items()
         if (value := node.config.get(name)) and str(value).lower() != default
     ]
-    if (node.config.get("contract") or {}).get("enforced"):
+    if node.has_contract:
         found += [(column.name, column.data_type) for column in node.columns]
     return found
 

@@ -117,15 +117,11 @@ def _replayable_symptoms(debts: Debts, incident: Incident) -> list[Node]:
     is_of_data = incident.category is Category.DATA or incident.cause is Cause.MISSING_RELATION
     is_in_a_source = origin and origin.is_input and is_of_data
     # Without a cause to mend, all that can be asked is that its tests would pass.
-    is_unexplained = incident.confidence is Confidence.UNKNOWN and not (
-        debts.having(Outcome.ERRORED).intersection(incident.symptoms)
-    )
+    is_unexplained = incident.confidence is Confidence.UNKNOWN
     # A filter or a join is blamed for what it does to rows that may then be corrected instead.
     is_in_plain_sql = origin and origin.kind == "model" and not origin.keeps_history
-    is_up_to_the_rows = is_in_plain_sql and debts.having(Outcome.ERRORED).isdisjoint(
-        incident.symptoms
-    )
-    is_replayable = is_in_a_source or is_unexplained or is_up_to_the_rows
+    none_errored = debts.having(Outcome.ERRORED).isdisjoint(incident.symptoms)
+    is_replayable = is_in_a_source or (none_errored and (is_unexplained or is_in_plain_sql))
     if not is_replayable or incident.cause is Cause.SNAPSHOT_UPDATED_AT:
         return []
     passed = debts.aftermath.done | debts.having(Outcome.SKIPPED)

@@ -176,8 +176,7 @@ def _was_mended(debts: Debts, incident: Incident) -> bool:
 
 def _was_removed(debts: Debts, incident: Incident) -> bool:
     """The hook, test or model that failed is gone. A test with other arguments is another test."""
-    problems = (one.node for one in debts.aftermath.problems if one.needs_attention)
-    failed = set(problems).intersection(incident.symptoms)
+    failed = debts.aftermath.open_symptoms.intersection(incident.symptoms)
     removed = debts.aftermath.fingerprints.keys() - debts.project.nodes.keys()
     return bool(failed) and failed <= removed
 

@@ -19,8 +19,7 @@ from dbt_rca.trace.tracer import Tracer
 
 def is_only_a_query(node: Node) -> bool:
     """A write into a table with types or constraints of its own can fail where its query runs."""
-    has_contract = (node.config.get("contract") or {}).get("enforced")
-    is_plain = node.materialized in ("table", "view") and not has_contract
+    is_plain = node.materialized in ("table", "view") and not node.has_contract
     return node.kind == "test" or (node.kind == "model" and is_plain)
 
 

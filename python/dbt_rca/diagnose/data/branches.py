@@ -17,17 +17,20 @@ class Branch:
 
 def branches_of(case: exp.Case | exp.If) -> list[Branch]:
     is_case = isinstance(case, exp.Case)
-    subject = case.this if is_case else None
     found: list[Branch] = []
     missed: list[Expr] = []
     for arm in case.args["ifs"] if is_case else [case]:
-        condition = (
-            exp.EQ(this=exp.paren(subject), expression=arm.this.copy()) if subject else arm.this
-        )
+        condition = arm_condition(case, arm)
         found.append(Branch(all_of(*missed, condition), arm.args["true"]))
         missed.append(fails(condition))
     default = case.args.get("default" if is_case else "false")
     return [*found, Branch(all_of(*missed), None if default == exp.null() else default, True)]
+
+
+def arm_condition(case: exp.Case | exp.If, arm: exp.If) -> Expr:
+    """`x = 1` for the arm of `case x when 1`."""
+    subject = case.this if isinstance(case, exp.Case) else None
+    return exp.EQ(this=exp.paren(subject), expression=arm.this.copy()) if subject else arm.this
 
 
 def deciding(case: exp.Case | exp.If) -> list[Expr]:

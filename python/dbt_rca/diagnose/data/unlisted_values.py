@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from dbt_rca.diagnose.data.branches import branches_of
+from dbt_rca.diagnose.data.branches import arm_condition, branches_of
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.loads import is_ordinary
 from dbt_rca.diagnose.data.phrases import some_values
@@ -65,6 +65,6 @@ def _condition_of(call: Expr) -> Expr | None:
 
 def _spell_out(case: exp.Case) -> None:
     """`case x when 1` as `case when x = 1`, so that each condition can be found in it."""
-    for arm in case.args["ifs"] if case.this else ():
-        arm.set("this", exp.EQ(this=exp.paren(case.this), expression=arm.this))
+    for arm in case.args["ifs"]:
+        arm.set("this", arm_condition(case, arm))
     case.set("this", None)

@@ -1,6 +1,6 @@
 """Signs that a row came from the fault: the files that the diagnosis named, and failed tests."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -44,7 +44,7 @@ class Clues:
     def named(self, bench: Workbench, *, by_key: bool) -> list[str]:
         """A condition on `t` for each file, batch or key whose columns the table has."""
         refs = (ref for ref in self.refs if ref.by_key == by_key)
-        return [rows for ref in refs if (rows := rows_of(ref, bench.types, bench.sql))]
+        return rows_of_each(refs, bench.types, bench.sql)
 
     def bad_values(self, bench: Workbench, types: Types) -> Iterator[str]:
         """A condition on `t` for each failed test of a value, in a column of the same name."""
@@ -76,6 +76,10 @@ def rows_of(ref: SourceRef, types: Types, sql: Spelling) -> str | None:
     values = {name.lower(): value for name, value in ref.values.items()}
     equal = (sql.equals(name, kind, values[name.lower()], "t") for name, kind in shared.items())
     return f"({' and '.join(equal)})"
+
+
+def rows_of_each(refs: Iterable[SourceRef], types: Types, sql: Spelling) -> list[str]:
+    return [rows for ref in refs if (rows := rows_of(ref, types, sql))]
 
 
 def shared_with(bench: Workbench, relation: str, types: Types) -> Types:

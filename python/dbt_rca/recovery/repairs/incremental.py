@@ -29,8 +29,7 @@ class Comparison:
         family, held, new = self.bench.sql.family, self.bench.types, self._built_types
         if held.keys() != new.keys():
             return True
-        contract = self.bench.node.config.get("contract") or {}
-        keeps_types = contract.get("enforced") or is_protected(self.bench.node)
+        keeps_types = self.bench.node.has_contract or is_protected(self.bench.node)
         return not keeps_types and any(family(held[name]) != family(new[name]) for name in held)
 
     @cached_property
@@ -103,7 +102,7 @@ class Comparison:
 
     @cached_property
     def _built_types(self) -> Types:
-        return self.bench.writer.columns(self._built)
+        return self.bench.types_of(self._built)
 
     @cached_property
     def _scope(self) -> str:

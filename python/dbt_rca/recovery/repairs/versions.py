@@ -6,7 +6,7 @@ from functools import cached_property
 
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.wording import in_utc
-from dbt_rca.recovery.repairs.clues import Clues, rows_of
+from dbt_rca.recovery.repairs.clues import Clues, rows_of_each
 from dbt_rca.recovery.repairs.shape import Shape
 from dbt_rca.recovery.repairs.spelling import Types, pick, subquery
 from dbt_rca.recovery.repairs.workbench import Workbench
@@ -138,9 +138,7 @@ class Versions:
     def _beside_input(self) -> str:
         bench, clues = self.bench, self.clues
         named = [*clues.named(bench, by_key=True), *clues.named(bench, by_key=False)]
-        spurious = [
-            rows for ref in clues.spurious if (rows := rows_of(ref, bench.types, bench.sql))
-        ]
+        spurious = rows_of_each(clues.spurious, bench.types, bench.sql)
         flags = f"""
             {is_open(self.shape)} as rca_open,
             {_any(named)} as rca_named,
