@@ -8,6 +8,7 @@ import pytest
 
 from dbt_rca.domain.reading import Budget, BudgetSpent, ConnectionLost, QueryFailed
 from dbt_rca.warehouse import drivers
+from dbt_rca.warehouse.connection import EngineError
 from support.reading import reader_of
 
 ENDLESS = {
@@ -112,8 +113,8 @@ def test_a_write_is_refused_before_it_reaches_the_engine(project):
 def test_the_engine_refuses_a_select_that_writes(new_project, kind):
     project = new_project(kind)
     project.db.execute("create sequence {schema}.ids")
-    with reader_of(project) as reader, pytest.raises(QueryFailed, match="read-only"):
-        reader.query(f"select nextval('{project.db.schema}.ids')")
+    with reader_of(project) as reader, pytest.raises(EngineError, match="read-only"):
+        reader.connect().execute(f"select nextval('{project.db.schema}.ids')")
 
 
 @pytest.mark.services

@@ -15,6 +15,8 @@ from functools import cache, partial
 from pathlib import Path
 from tempfile import mkdtemp
 
+from dbt_rca.dbt_io import scratch
+
 HERE = Path(__file__).parent
 
 
@@ -24,7 +26,7 @@ def warm_programs():
     # A TemporaryDirectory would be removed by any multiprocessing fork on Python 3.13.
     folder = Path(mkdtemp())
     atexit.register(shutil.rmtree, folder)
-    for name in ("dbt", "dbt-rca", "call-in-fork"):
+    for name in ("dbt", "dbt-rca", "read-only-dbt", "call-in-fork"):
         (folder / name).write_text(f"#!{sys.executable} -IS\n{(HERE / 'client.py').read_text()}")
         (folder / name).chmod(0o755)
     with socket.create_server(str(folder / "socket"), family=socket.AF_UNIX) as listener:
@@ -36,6 +38,7 @@ def warm_programs():
             pass_fds=[listener.fileno()],
         )
     atexit.register(server.communicate)
+    scratch.READ_ONLY_DBT = (str(folder / "read-only-dbt"),)
     return folder
 
 

@@ -17,13 +17,15 @@ from dbt.cli.main import cli as dbt
 
 import support.forking.warming  # noqa: F401
 from dbt_rca.cli.group import main as dbt_rca
+from dbt_rca.dbt_io import scratch
+from dbt_rca.warehouse.read_only_dbt import main as read_only_dbt
 
 
 def call():
     pickle.loads(bytes.fromhex(sys.argv[1]))()
 
 
-PROGRAMS = {"dbt": dbt, "dbt-rca": dbt_rca, "call-in-fork": call}
+PROGRAMS = {"dbt": dbt, "dbt-rca": dbt_rca, "read-only-dbt": read_only_dbt, "call-in-fork": call}
 
 
 def serve(listener):
@@ -71,6 +73,7 @@ def run(streams, argv, folder, env):
     os.environ.update(env)
     time.tzset()
     sys.argv = argv
+    scratch.READ_ONLY_DBT = (str(Path(argv[0]).with_name("read-only-dbt")),)
     try:
         PROGRAMS[Path(argv[0]).name]()
     except SystemExit as ended:

@@ -1,6 +1,5 @@
-"""Gets the SQL that a run's artifacts lack from `dbt compile`."""
+"""Gets the SQL that a run's artifacts lack from a `dbt compile` that cannot write."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -9,17 +8,14 @@ from msgspec.structs import replace
 from dbt_rca.dbt_io.arguments import selector
 from dbt_rca.dbt_io.files import MANIFEST
 from dbt_rca.dbt_io.git import exported
-from dbt_rca.dbt_io.launch import last_words
 from dbt_rca.dbt_io.manifest import load_project
-from dbt_rca.dbt_io.scratch import scratch_run
+from dbt_rca.dbt_io.scratch import WRITERS, scratch_run
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.project import Node, Project
 from dbt_rca.domain.run import Location
 
-_ATTEMPTS = 3
 _MOST_SELECTED = 500
 _COMPILED_KINDS = ("model", "snapshot", "test")
-_BROKEN_NODE = re.compile(r"Error in (?:model|snapshot|test) (\S+) \((.+)\)")
 
 
 class DbtCompiler:
@@ -39,6 +35,8 @@ class DbtCompiler:
         self._release = release
         self._deferral = _deferral(args or {}, location)
         self._known: dict[tuple[str | None, bool], dict[str, str | None]] = {}
+        self.writers: set[str] = set()
+        """The nodes whose Jinja, or an ephemeral parent's, had a write left out in any compile."""
 
     def compile(self, node_ids: Sequence[str], *, full_refresh: bool) -> Mapping[str, str]:
         return self._answer(node_ids, None, full_refresh)
@@ -72,34 +70,16 @@ class DbtCompiler:
             return self._compile(then, nodes, full_refresh)
 
     def _compile(self, location: Location, nodes: list[Node], full_refresh: bool) -> dict[str, str]:
-        """One node that does not compile fails the whole command, so it is left out in turn."""
-        options = ["--indirect-selection", "empty", "--no-populate-cache", *self._deferral]
-        options += ["--full-refresh"] if full_refresh else []
-        excluded: list[Node] = []
-        for _ in range(_ATTEMPTS):
-            with scratch_run(["compile", *_selection(nodes, excluded), *options], location) as done:
-                folder, ended = done
-                if ended.code == 0:
-                    compiled = load_project(folder / MANIFEST).nodes.values()
-                    return {node.id: node.compiled_code for node in compiled if node.compiled_code}
-            named = _BROKEN_NODE.findall(last_words(ended).replace("\\", "/"))
-            broken = [
-                node
-                for node in nodes
-                if any(node.name == name and node.is_in(file) for name, file in named)
-                if node not in excluded
-            ]
-            excluded += broken
-            if not broken or len(excluded) == len(nodes):
-                break
-        return {}
-
-
-def _selection(nodes: list[Node], excluded: list[Node]) -> list[str]:
-    """A command line has a size limit, so past some number everything is compiled."""
-    # Without --select, dbt would apply the project's default selector.
-    terms = map(selector, nodes) if len(nodes) <= _MOST_SELECTED else ["fqn:*"]
-    return ["--select", *terms] + (["--exclude", *map(selector, excluded)] if excluded else [])
+        # A command line has a size limit, and without --select the default selector would apply.
+        terms = map(selector, nodes) if len(nodes) <= _MOST_SELECTED else ["fqn:*"]
+        argv = ["compile", "--select", *terms, "--indirect-selection", "empty"]
+        argv += ["--no-populate-cache", *self._deferral, *["--full-refresh"] * full_refresh]
+        with scratch_run(argv, location, self._location.project_dir) as (folder, ended):
+            if ended.code != 0:
+                return {}
+            self.writers.update((folder / WRITERS).read_text("utf-8").splitlines())
+            compiled = load_project(folder / MANIFEST).nodes.values()
+            return {node.id: node.compiled_code for node in compiled if node.compiled_code}
 
 
 def _deferral(args: Mapping[str, Any], location: Location) -> list[str]:

@@ -50,12 +50,14 @@ def run_dbt(
     *,
     env: Mapping[str, str] | None = None,
     stop: threading.Event | None = None,
+    program: Sequence[str] = (),
 ) -> Exit:
     """Setting `stop` interrupts dbt, and kills it if it has not ended after a grace period."""
+    program = program or [find_dbt()]
     with _signals_held() as signals:
         try:
             child = subprocess.Popen(
-                [find_dbt(), *argv],
+                [*program, *argv],
                 env={**os.environ, "PYTHONIOENCODING": "utf-8", **(env or {})},
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -63,7 +65,7 @@ def run_dbt(
                 start_new_session=True,
             )
         except OSError as error:
-            raise RcaError(f"Cannot start {find_dbt()}: {error.strerror}.") from error
+            raise RcaError(f"Cannot start {program[0]}: {error.strerror}.") from error
         tail: deque[str] = deque(maxlen=60)
         with _guarded(child):
             pumps = [

@@ -1,7 +1,8 @@
-"""Runs a dbt command that builds nothing, away from the user's own target path and log."""
+"""Runs a dbt command that cannot write, away from the user's own target path and log."""
 
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -20,7 +21,12 @@ from dbt_rca.domain.terminal import Terminal
 
 # A macro may query while it compiles, and that statement can hang like any other.
 MOST_SECONDS = 900
+READ_ONLY_DBT: tuple[str, ...] = (sys.executable, "-P", "-m", "dbt_rca.warehouse.read_only_dbt")
+WRITERS = "writers.txt"
+"""In the target path: the nodes whose Jinja had a write left out, one a line."""
 
+# These run no query, so any dbt will do, also one that is installed elsewhere.
+_OFFLINE = ("parse", "ls")
 _PARSE_CACHE = "partial_parse.msgpack"
 # Variables meant for the user's own run, which would change or hide what comes out here.
 _OVERRIDES = {
@@ -38,16 +44,23 @@ _OVERRIDES = {
 
 
 @contextmanager
-def scratch_run(arguments: Sequence[str], location: Location) -> Iterator[tuple[Path, Exit]]:
-    """Gives the target path. It is temporary, because compiled SQL can hold secrets."""
+def scratch_run(
+    arguments: Sequence[str], location: Location, home: Path | None = None
+) -> Iterator[tuple[Path, Exit]]:
+    """Gives the target path. It is temporary and private, because compiled SQL can hold secrets.
+
+    `home` is the project's own folder, if the location is a copy of it.
+    """
     with tempfile.TemporaryDirectory(prefix="dbt-rca-") as name:
         folder = Path(name)
         with suppress(OSError):
             shutil.copy(location.target_path / _PARSE_CACHE, folder)
         where = location_arguments(replace(_without_defaults(location), target_path=folder))
         argv = [*arguments, *where, "--log-path", name]
+        read_only = (*READ_ONLY_DBT, str(folder / WRITERS), str(home or location.project_dir))
+        program = () if arguments[0] in _OFFLINE else read_only
         with _alarm(MOST_SECONDS) as overdue:
-            ended = run_dbt(argv, Terminal(), env=_environment(), stop=overdue)
+            ended = run_dbt(argv, Terminal(), env=_environment(), stop=overdue, program=program)
         if ended.signalled:
             raise KeyboardInterrupt
         if overdue.is_set():

@@ -84,9 +84,7 @@ def test_a_graph_past_its_limit_is_refused(folder, monkeypatch):
 
 
 def test_a_compile_that_hangs_is_stopped(folder, monkeypatch):
-    (folder / "dbt").write_text("#!/bin/sh\nexec sleep 600\n")
-    (folder / "dbt").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setattr(scratch, "READ_ONLY_DBT", ("/bin/sh", "-c", "exec sleep 600"))
     monkeypatch.setattr(scratch, "MOST_SECONDS", 0.1)
     stopped = pytest.raises(RcaError, match="`dbt compile` was stopped")
     with stopped, scratch.scratch_run(["compile"], locate(Flags())):

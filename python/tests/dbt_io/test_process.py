@@ -11,7 +11,7 @@ from textwrap import dedent
 import psutil
 import pytest
 
-from dbt_rca.dbt_io import process
+from dbt_rca.dbt_io import process, scratch
 from dbt_rca.dbt_io.compiler import DbtCompiler
 from dbt_rca.dbt_io.invoke import invoke
 from dbt_rca.dbt_io.locate import locate
@@ -141,6 +141,7 @@ def test_an_archive_that_cannot_be_written_changes_no_verdict(dbt_is, tmp_path):
 
 def test_a_compile_takes_no_default_selector_or_favored_state(dbt_is, tmp_path, monkeypatch):
     dbt_is('echo "$DBT_FAVOR_STATE $DBT_ENGINE_FAVOR_STATE $*" > seen; exit 2')
+    monkeypatch.setattr(scratch, "READ_ONLY_DBT", ("dbt",))
     monkeypatch.setenv("DBT_FAVOR_STATE", "true")
     monkeypatch.setenv("DBT_ENGINE_FAVOR_STATE", "true")
     models = [Node(id=f"model.shop.m{n}", kind="model", name=f"m{n}") for n in range(501)]
@@ -148,4 +149,5 @@ def test_a_compile_takes_no_default_selector_or_favored_state(dbt_is, tmp_path, 
 
     DbtCompiler(locate(Flags()), project).compile(list(project.nodes), full_refresh=True)
 
-    assert (tmp_path / "seen").read_text().startswith("false false compile --select fqn:* --")
+    seen = (tmp_path / "seen").read_text()
+    assert seen.startswith("false false ") and " compile --select fqn:* --" in seen

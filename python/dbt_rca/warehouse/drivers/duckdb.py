@@ -32,21 +32,8 @@ class DuckDbDriver(Driver):
             ) from None
 
     def credentials(self) -> Any:
-        credentials = copy.deepcopy(self.target.credentials)
-        credentials.keep_open = False
-        if credentials.retries:
-            credentials.retries.query_attempts = None  # Retries print, and ignore the budget.
-        home = home_of(credentials.path, self.target.project_dir)
-        if home != Path.cwd():
-            credentials.settings = {"file_search_path": str(home)} | (credentials.settings or {})
-        for attachment in credentials.attach or ():
-            _attach_existing(attachment, home)
-        if not NOT_A_FILE.match(credentials.path):
-            credentials.path = existing(home, credentials.path)
-            if self.read_only and not _needs_write_access(credentials):
-                options = credentials.config_options or {}
-                credentials.config_options = options | {"access_mode": "READ_ONLY"}
-        return credentials
+        target = self.target
+        return credentials_for(target.credentials, target.project_dir, read_only=self.read_only)
 
     def prepare(self) -> None:
         self._cursor = self.handle.cursor()
@@ -80,6 +67,27 @@ def _attach_existing(attachment: Any, home: Path) -> None:
     kind = attachment.type or (attachment.options or {}).get("type") or "duckdb"
     if kind.lower() in ("duckdb", "sqlite") and not NOT_A_FILE.match(attachment.path):
         attachment.path = existing(home, attachment.path)
+
+
+def credentials_for(profile: Any, project_dir: Path, *, read_only: bool) -> Any:
+    """The profile's credentials, changed so that connecting creates nothing."""
+    credentials = copy.deepcopy(profile)
+    credentials.keep_open = False
+    if credentials.retries:
+        credentials.retries.query_attempts = None  # Retries print, and ignore the budget.
+    home = home_of(credentials.path, project_dir)
+    if home != Path.cwd():
+        credentials.settings = {"file_search_path": str(home)} | (credentials.settings or {})
+    for attachment in credentials.attach or ():
+        _attach_existing(attachment, home)
+    if read_only:
+        credentials.remote_temp_schema_databases = list  # Each of these would get a schema.
+    if not NOT_A_FILE.match(credentials.path):
+        credentials.path = existing(home, credentials.path)
+        if read_only and not _needs_write_access(credentials):
+            options = credentials.config_options or {}
+            credentials.config_options = options | {"access_mode": "READ_ONLY"}
+    return credentials
 
 
 def _needs_write_access(credentials: Any) -> bool:
