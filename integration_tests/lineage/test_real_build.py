@@ -1,15 +1,18 @@
 """One real dbt build, with stand-ins for Marquez and for the endpoint that takes its events."""
 
 import json
+import logging
 from datetime import datetime
 from uuid import UUID
 
 import pytest
-from jsonschema import Draft202012Validator
-from referencing import Registry, Resource
 
+from dbt_rca.config.servers import EventSettings
+from dbt_rca.domain.errors import RcaError
+from dbt_rca.external.lineage import events
 from support import warm
 from support.lineage_servers import Marquez
+from support.openlineage import problems_of
 
 FILES = {
     "models/orders.sql": "select * from (values (1, 'a@x'), (2, 'a@x')) as t (id, email)",
@@ -34,8 +37,8 @@ def built(new_project):
     project = new_project()
     project.write(FILES)
     with Marquez({}) as server:
-        events = {"url": f"{server.root}/api/v1/lineage", "file": "out/events.jsonl"}
-        settings = {"lineage": {"marquez": {"url": server.root}, "events": events}}
+        targets = {"url": f"{server.root}/api/v1/lineage", "file": "out/events.jsonl"}
+        settings = {"lineage": {"marquez": {"url": server.root}, "events": targets}}
         project.write({"dbt_rca.yml": json.dumps(settings)})
         warm.rca(project, "build", exits=1)
         yield project, server, list(server.accepted)
@@ -68,16 +71,11 @@ def test_the_events_hold_each_test_that_ran_and_no_row_value(built):
     assert "a@x" not in lines
 
 
-def test_the_events_follow_openlineages_schemas(built, shared_data):
-    names = ("OpenLineage", "DataQualityAssertionsDatasetFacet")
-    event, facet = (json.loads((shared_data / f"specs/{n}.json").read_bytes()) for n in names)
-    registry = Registry().with_resource(event["$id"], Resource.from_contents(event))
-    for each in built[2]:
-        Draft202012Validator(event).validate(each)
-        assert each["schemaURL"] == event["$id"] + "#/$defs/RunEvent"
-    facets = built[2][1]["inputs"][0]["inputFacets"]
-    Draft202012Validator(facet, registry=registry).validate(facets)
-    assert facets["dataQualityAssertions"]["_schemaURL"].startswith(facet["$id"] + "#")
+def test_the_events_have_openlineages_shape(built):
+    _, _, (start, end) = built
+    assert problems_of(start) == problems_of(end) == []
+    (problem,) = problems_of(end | {"eventTime": "2026-06-01T02:00:00"})
+    assert "eventTime" in problem
 
 
 def test_an_incident_reaches_the_reader_of_the_table_in_the_events(built):
@@ -91,8 +89,21 @@ def test_an_incident_reaches_the_reader_of_the_table_in_the_events(built):
 
 def test_an_endpoint_that_fails_is_a_note_and_the_file_is_still_written(built):
     project, server, (start, _) = built
-    server.faults = [500]
+    server.faults = [400]
     notes = explained(project, "--no-warehouse", "--notify")["notes"]
-    assert any("events were not delivered" in note and "HTTP 500" in note for note in notes)
+    assert any("events were not delivered" in note and "HTTP 400" in note for note in notes)
     lines = (project.root / "out/events.jsonl").read_text().splitlines()
     assert json.loads(lines[2])["run"] == start["run"]
+
+
+def test_events_outlast_a_busy_endpoint_and_its_address_is_used_as_it_is(built, caplog):
+    caplog.set_level(logging.DEBUG)
+    sent = built[2]
+    with Marquez({}) as server:
+        server.faults = [(429, 0), (307, {"Location": "/api/v1/lineage"}, ""), (503, 0)]
+        url = server.root.replace("//", "//bot:a-password@") + "/api/v1/lineage"
+        events.post(EventSettings(url=url), sent)
+        assert server.accepted == sent
+        with pytest.raises(RcaError, match="404"):
+            events.post(EventSettings(url=f"{url}/"), sent)
+    assert "a-password" not in caplog.text

@@ -10,6 +10,7 @@ import re
 import threading
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from math import inf
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -78,13 +79,14 @@ class Recording:
 
 
 class Airflow(ThreadingHTTPServer):
-    """`requests` lists what was asked. `change` and `refuse` alter the answers for one test."""
+    """`requests` lists what was asked. `change`, `refuse` and `edit` alter the answers."""
 
     def __init__(self, major, recording):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.major, self.url = major, f"http://127.0.0.1:{self.server_port}"
         self.requests, self._recording = [], recording
         self._changes, self._refusals, self.issued_token = [], {}, None
+        self._edits, self.version = {}, None
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def stop(self):
@@ -95,18 +97,33 @@ class Airflow(ThreadingHTTPServer):
         """Sets fields of every object that has the values in `where`."""
         self._changes.append((where, fields))
 
-    def refuse(self, part, status):
-        self._refusals[part] = status
+    def refuse(self, part, status, times=inf):
+        self._refusals[part] = [status, times]
+
+    def edit(self, part, edited):
+        """Passes each answer whose address has `part` through `edited(body)`."""
+        self._edits[part] = edited
 
     def answer(self, request, content):
         self.requests.append(f"{request.command} {unquote(request.path)}")
-        for part, status in self._refusals.items():
-            if part in request.path:
-                return status, {}
+        for part, refusal in self._refusals.items():
+            if part in request.path and refusal[1]:
+                refusal[1] -= 1
+                return refusal[0], {}
+        if "/logs/" in request.path and request.headers["Accept"] != self._log_type():
+            return 406, {}
         status, body = self._recording.answer(request, content)
+        for part, edited in self._edits.items():
+            body = edited(body) if part in request.path else body
+        if self.version and request.path.endswith("/version"):
+            body = {"version": self.version}
         if "access_token" in body:
             self.issued_token = body["access_token"]
         return status, json.loads(json.dumps(body), object_hook=self._changed)
+
+    def _log_type(self):
+        is_plain = self.major == 2 or self.version in ("3.0.0", "3.0.1")
+        return "text/plain" if is_plain else "application/x-ndjson"
 
     def _changed(self, entry):
         for where, fields in self._changes:

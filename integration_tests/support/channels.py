@@ -10,6 +10,7 @@ import re
 import socket
 import threading
 import time
+from collections import Counter
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
@@ -21,7 +22,10 @@ TOKEN = "T0KEN-that-must-not-leak"
 
 
 class Service:
-    """`faults` are the answers to the next requests: a status, (status, Retry-After) or HANG."""
+    """`faults` are the answers to the next requests.
+
+    Each is a status, (status, Retry-After), (status, headers, text) or HANG.
+    """
 
     def __init__(self):
         self.accepted = []
@@ -55,6 +59,8 @@ class Service:
         if fault == HANG:
             self._stopping.wait()
             return None
+        if isinstance(fault, tuple) and len(fault) == 3:
+            return fault
         status, wait = fault if isinstance(fault, tuple) else (fault, None)
         if wait is None:
             return status, {}, f"failed at {request.path}"
@@ -67,6 +73,9 @@ class Service:
         status = self.status_for(body, len(raw))
         if status < 300:
             self.accepted.append(body)
+        return self.reply(status)
+
+    def reply(self, status):
         return status, {}, ""
 
     @property
@@ -81,6 +90,9 @@ class Webhook(Service):
 
 
 class Slack(Service):
+    def reply(self, status):
+        return status, {}, "ok" if status == 200 else "invalid_blocks"
+
     def status_for(self, body, size):
         blocks = body.get("blocks", [])
         limits = {"section": 3000, "header": 150}
@@ -88,6 +100,8 @@ class Slack(Service):
             0 < len(body["text"]) <= 40_000
             and len(blocks) <= 50
             and len(json.dumps(blocks, ensure_ascii=False, separators=",:")) <= 13_000
+            and all(b["text"]["type"] == "plain_text" for b in blocks if b["type"] == "header")
+            and all(len(b["elements"]) <= 10 for b in blocks if b["type"] == "context")
             and all(
                 0 < len(block["text"]["text"]) <= limits[block["type"]]
                 for block in blocks
@@ -98,7 +112,23 @@ class Slack(Service):
 
 
 class Teams(Service):
+    """A workflow answers 202 whatever becomes of the card, and a connector 200."""
+
+    is_connector = False
+
+    def reply(self, status):
+        if not self.is_connector:
+            return 202, {}, ""
+        return (200, {}, "1") if status < 300 else self.relayed(status)
+
+    @staticmethod
+    def relayed(status):
+        reason = f"Microsoft Teams endpoint returned HTTP error {status} with ContextId 0"
+        return 200, {}, f"Webhook message delivery failed with error: {reason}"
+
     def status_for(self, body, size):
+        stored = json.dumps(body, ensure_ascii=False, separators=",:").encode("utf-16-le")
+        size = max(size, len(stored))
         (attachment,) = body["attachments"]
         valid = (
             body["type"] == "message"
@@ -110,7 +140,9 @@ class Teams(Service):
 
 
 class GitHub(Service):
-    """The issue-comment endpoints, for pull request 7 of acme/shop."""
+    """The issue-comment endpoints, for pull request 7 of acme/shop, whose id is 42."""
+
+    is_renamed = False
 
     def __init__(self):
         super().__init__()
@@ -121,7 +153,12 @@ class GitHub(Service):
         if request.headers["Authorization"] != f"Bearer {TOKEN}":
             return 401, {}, "{}"
         url = urlsplit(request.path)
-        path = url.path.removeprefix("/repos/acme/shop/issues/")
+        if "User-Agent" not in request.headers:
+            return 403, {}, "{}"
+        by_id = request.path.replace("/repos/acme/shop/", "/repositories/42/")
+        if self.is_renamed and by_id != request.path:
+            return 301 if request.command == "GET" else 307, {"Location": self.root + by_id}, "{}"
+        path = urlsplit(by_id).path.removeprefix("/repositories/42/issues/")
         if (request.command, path) == ("GET", "7/comments"):
             return self._page({name: int(value) for name, (value,) in parse_qs(url.query).items()})
         body = json.loads(raw)["body"]
@@ -137,11 +174,14 @@ class GitHub(Service):
         return 200, {}, "{}"
 
     def _page(self, query):
-        size, page = min(query.get("per_page", 30), 100), query.get("page", 1)
+        """Only its own link leads on, since GitHub does not promise what the link looks like."""
+        if "page" in query and query["page"] > 1:
+            return 422, {}, "{}"
+        size, start = min(query.get("per_page", 30), 100), query.get("after", 0)
         everything = [{"id": index, "body": body} for index, body in enumerate(self.comments)]
-        more = {"Link": f'<{self.root}/?page={page + 1}>; rel="next"'}
-        headers = more if page * size < len(everything) else {}
-        return 200, headers, json.dumps(everything[(page - 1) * size : page * size])
+        link = f"{self.root}/repositories/42/issues/7/comments?per_page={size}&after={start + size}"
+        headers = {"Link": f'<{link}>; rel="next"'} if start + size < len(everything) else {}
+        return 200, headers, json.dumps(everything[start : start + size])
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -162,16 +202,25 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class Mailbox:
-    """`faults` are the replies to the next messages. Mail for nobody@ is refused."""
+    """`faults` are the replies to the next messages. Mail for nobody@ is refused.
+
+    `put_off` counts how often each address is still to be greylisted.
+    """
 
     def __init__(self):
         self.accepted = []
         self.recipients = []
+        self.put_off = Counter()
         self.faults = []
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address.startswith("nobody@"):
             return "550 No such user"
+        if self.put_off[address]:
+            self.put_off[address] -= 1
+            return "450 Try again later"
+        if len(envelope.rcpt_tos) == 100:
+            return "452 Too many recipients"
         envelope.rcpt_tos.append(address)
         return "250 OK"
 

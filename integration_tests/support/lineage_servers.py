@@ -5,6 +5,7 @@ import re
 from urllib.parse import parse_qs, urlsplit
 
 from support.channels import TOKEN, Service
+from support.openlineage import problems_of
 
 
 class Marquez(Service):
@@ -20,9 +21,15 @@ class Marquez(Service):
         if url.path != "/api/v1/lineage":
             return 404, {}, "{}"
         if request.command == "POST":
-            self.accepted.append(json.loads(raw))
+            if problems := problems_of(event := json.loads(raw)):
+                return 422, {}, json.dumps({"errors": problems})
+            self.accepted.append(event)
             return 201, {}, ""
         query = {name: value for name, (value,) in parse_qs(url.query).items()}
+        if query.keys() - {"nodeId", "depth"}:
+            return 400, {}, "{}"
+        if not _can_be_split(query["nodeId"]):
+            return 500, {}, "{}"
         if (graph := self.graph(query["nodeId"], int(query.get("depth", 20)))) is None:
             return 404, {}, json.dumps({"code": 404, "message": "Dataset not found."})
         self.exchanges.append((query, {"graph": graph}))
@@ -30,7 +37,8 @@ class Marquez(Service):
 
     def graph(self, node_id, depth):
         """From one job of the dataset, a writer if it has one, to jobs that share any dataset."""
-        first = [
+        named = [job for job in self.jobs if node_id == f"job:etl:{job}"]
+        first = named or [
             job
             for side in (1, 0)
             for job, sides in self.jobs.items()
@@ -57,6 +65,13 @@ class Marquez(Service):
 
     def _datasets(self, jobs):
         return {dataset for job in jobs for side in self.jobs[job] for dataset in side}
+
+
+def _can_be_split(node_id):
+    """Into kind, namespace and name. A colon before // or a digit passes for part of a URL."""
+    pieces = node_id.split(":")[1:]
+    starts = [piece for piece in pieces if not (piece[0].isdigit() or piece.startswith("//"))]
+    return len(pieces) == 2 or len(starts) >= 2
 
 
 def _dataset_id(dataset):
@@ -87,6 +102,8 @@ class DataHub(Service):
         super().__init__()
         self.edges, self.details = edges, details or {}
         self.error = None
+        self.failing_field = None
+        self._cache = {}
         self.never_ends = False
 
     def serve(self, request, raw):
@@ -101,13 +118,19 @@ class DataHub(Service):
             "entityExists": any(variables.get("urn") in edge for edge in self.edges),
             "scrollAcrossLineage": self._scroll(variables["input"]),
         }
+        if field := self.failing_field:
+            failed = {"errors": [{"message": f"{field} failed"}], "data": data | {field: None}}
+            return 200, {}, json.dumps(failed)
         return 200, {}, json.dumps({"data": data})
 
     def _scroll(self, search):
         step = {"DOWNSTREAM": 1, "UPSTREAM": -1}[search["direction"]]
+        edges = self.edges
+        if not search.get("searchFlags", {}).get("skipCache"):
+            edges = self._cache.setdefault(search["urn"], list(edges))
         degrees, pending = {search["urn"]: 0}, [search["urn"]]
         for urn in pending:
-            for near, far in (edge[::step] for edge in self.edges):
+            for near, far in (edge[::step] for edge in edges):
                 if near == urn and far not in degrees:
                     degrees[far] = degrees[urn] + 1
                     pending.append(far)

@@ -14,7 +14,7 @@ from dbt_rca.domain.invocation import Invocation
 from dbt_rca.domain.project import Project
 from dbt_rca.domain.report import Report
 from dbt_rca.domain.run import NodeResult, Outcome, Run, Status
-from dbt_rca.notify import retrying
+from dbt_rca.external import retrying
 from dbt_rca.workflows.recording import record_run
 from dbt_rca.workflows.state import store_of
 from dbt_rca.workflows.workspace import Workspace

@@ -9,7 +9,7 @@ from dbt_rca.config.alerts import AlertSettings, Channel, Destination
 from dbt_rca.domain.alerts import Message
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.project import Node, Project, as_names
-from dbt_rca.notify.retrying import Undelivered
+from dbt_rca.notify.undelivered import Undelivered
 
 # Each but email is a module here, with `send(message, url, timeout)`.
 _VARIABLES: Mapping[Channel, str] = {

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator
 from html import escape
 from typing import Any
 
+import httpx
+
 from dbt_rca.domain.alerts import Message
 from dbt_rca.notify.card import Card, Fact, cards
-from dbt_rca.notify.http import post, size_of
-from dbt_rca.notify.retrying import Undelivered
+from dbt_rca.notify.http import check_status, post, refusal, size_of
+from dbt_rca.notify.undelivered import Undelivered
 
 Block = dict[str, Any]
 
@@ -18,6 +20,12 @@ _HEADER_CHARACTERS = 150
 # Undocumented: messages of about 13,000 characters in all are rejected.
 _MESSAGE_BYTES = 12_000
 _MARKS = {"error": "🔴", "warning": "🟡", "resolved": "🟢"}
+# Those that the user can act on. Several share a status.
+_ERRORS = {
+    *("action_prohibited", "channel_is_archived", "channel_not_found", "invalid_token"),
+    *("no_active_hooks", "no_service", "no_team", "posting_to_general_channel_denied"),
+    "team_disabled",
+}
 
 
 def send(message: Message, url: str, timeout: float) -> None:
@@ -26,12 +34,22 @@ def send(message: Message, url: str, timeout: float) -> None:
         if size_of(blocks) <= _MESSAGE_BYTES and len(blocks) <= _MOST_BLOCKS:
             break
     try:
-        post(url, _text(card.headline) | {"blocks": blocks}, timeout)
+        post(url, _text(card.headline) | {"blocks": blocks}, timeout, _check)
     except Undelivered as failure:
         if failure.status != 400:
             raise
         # Slack's limits on blocks change without notice; plain text still gets through.
-        post(url, _text(card.as_text()), timeout)
+        post(url, _text(card.as_text()), timeout, _check)
+
+
+def _check(response: httpx.Response) -> None:
+    answer = response.text.strip()
+    if answer in _ERRORS:
+        raise refusal(response.status_code, detail=answer)
+    check_status(response)
+    # A webhook says "ok". Slack's Web API and its sign-in page answer 200 too, and post nothing.
+    if answer.startswith("<") or answer.replace(" ", "").startswith('{"ok":false'):
+        raise Undelivered("its URL is not that of an incoming webhook")
 
 
 def _text(text: str) -> dict[str, Any]:

@@ -1,26 +1,47 @@
 """Teams Workflows webhooks. Data goes only into a `TextRun`, which takes no Markdown."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import httpx
+import msgspec
+
 from dbt_rca.domain.alerts import Message
 from dbt_rca.notify.card import Card, Fact, cards
-from dbt_rca.notify.http import post, size_of
+from dbt_rca.notify.http import check_status, post, refusal
+from dbt_rca.notify.undelivered import Undelivered
 
 Element = dict[str, Any]
 
 _MOST_ENTRIES = 10
 # Teams allows about 28 KB, and a workflow answers 202 even to a card that it then drops.
-_MESSAGE_BYTES = 24_000
+_MESSAGE_BYTES = 27_000
+_RELAYED_STATUS = re.compile(r"Microsoft Teams endpoint returned HTTP error (\d{3})")
 _COLOURS = {"error": "attention", "warning": "warning", "resolved": "good"}
 
 
 def send(message: Message, url: str, timeout: float) -> None:
     for card in cards(message, _MOST_ENTRIES):
         body = _body(card)
-        if size_of(body) <= _MESSAGE_BYTES:
+        if _size(body) <= _MESSAGE_BYTES:
             break
-    post(url, body, timeout)
+    post(url, body, timeout, _check)
+
+
+def _size(body: Element) -> int:
+    """Teams measures a message in UTF-16, and the workflow before it takes UTF-8."""
+    sent = msgspec.json.encode(body)
+    return max(len(sent), len(sent.decode().encode("utf-16-le")))
+
+
+def _check(response: httpx.Response) -> None:
+    """A connector's webhook answers 200, and tells in its body that Teams refused the card."""
+    check_status(response)
+    if relayed := _RELAYED_STATUS.search(response.text):
+        raise refusal(int(relayed[1]))
+    if response.text.startswith("Webhook message delivery failed"):
+        raise Undelivered("Teams refused the card")
 
 
 def _body(card: Card) -> Element:

@@ -14,8 +14,8 @@ from dbt_rca.domain.history import Episode
 from dbt_rca.domain.project import Project
 from dbt_rca.notify.alerts import alerts_on
 from dbt_rca.notify.news import after_telling, news_of
-from dbt_rca.notify.retrying import Undelivered
 from dbt_rca.notify.routes import Route, routes
+from dbt_rca.notify.undelivered import Undelivered
 from dbt_rca.state.episodes import EpisodeLog
 from dbt_rca.state.scope import Scope
 from dbt_rca.state.store import Store

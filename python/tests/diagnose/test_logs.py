@@ -101,11 +101,42 @@ def test_a_lost_task_is_the_error_only_when_its_job_was_aborted(write):
 
 def test_dbts_log_gives_each_node_its_error_and_each_invocation_its_own(write):
     path = write(DBT_LOG)
-    os.utime(path, (1780290000, 1780290000))
     found = [(it.origin.file, it.category) for it in read_logs([path]).incidents]
     assert found == [("models/a.sql", "logic"), ("models/b.yml", "data")]
     (incident,) = read_logs([path], follow="22222222-2222-2222-2222-222222222222").incidents
-    assert str(incident.timeline.began) == "2026-06-01 03:00:01+00:00"
+    assert incident.origin.file == "models/b.yml"
+
+
+JUNE_FIRST_AT_THREE = 1780282802
+CONSOLE = "{0}  Running with dbt=1.11.0\n{0}  Database Error in model {1} (models/{1}.sql)\n  {2}\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        DBT_LOG,
+        CONSOLE.format("02:00:01", "a", "syntax error") + CONSOLE.format("03:00:01", "b", "no"),
+        "01:00:00 ERROR First\n00:30:00 INFO Again\n03:00:01 ERROR Second\n",
+    ],
+    ids=["dbt.log", "the console", "a clock that goes back"],
+)
+def test_a_log_without_dates_is_dated_only_where_its_last_change_tells_the_day(write, content):
+    path = write(content)
+
+    def times(changed):
+        os.utime(path, (changed, changed))
+        return {str(each.timeline.began) for each in read_logs([path]).incidents}
+
+    assert times(JUNE_FIRST_AT_THREE) == {"None", "2026-06-01 03:00:01+00:00"}
+    assert times(JUNE_FIRST_AT_THREE + 50 * 3600) == {"None"}
+
+
+def test_a_run_without_dates_keeps_its_times_across_midnight(write):
+    path = write("23:59:00 ERROR First\n03:00:01 INFO Done\n")
+    os.utime(path, (JUNE_FIRST_AT_THREE, JUNE_FIRST_AT_THREE))
+    report = read_logs([path])
+    assert str(report.incidents[0].timeline.began) == "2026-05-31 23:59:00+00:00"
+    assert not any("no date" in note for note in report.notes)
 
 
 def test_errors_are_grouped_by_template_and_hour_across_files(write, tmp_path):

@@ -33,6 +33,7 @@ NODES = {
     "model.shop.revenue": table("revenue", "model.shop.orders"),
     "model.shop.customers": table("customers"),
     "model.shop.odd": table("odd", alias="Net (EU, 2)"),
+    "test.shop.unique_orders_id.1": {"depends_on": {"nodes": ["model.shop.orders"]}},
 }
 SOURCES = {"source.shop.raw.orders": table("orders", schema="raw", source_name="raw")}
 EXPOSURES = {"exposure.shop.board": {"depends_on": {"nodes": ["model.shop.revenue"]}}}

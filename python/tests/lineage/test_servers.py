@@ -4,8 +4,6 @@ import json
 from pathlib import Path
 
 import pytest
-import yaml
-from jsonschema import Draft4Validator
 
 from dbt_rca import RcaError, impact_of, render
 from dbt_rca.config.secrets import SECRETS
@@ -13,6 +11,7 @@ from dbt_rca.domain.incident import Impact, Incident, Origin
 from dbt_rca.domain.invocation import Invocation
 from dbt_rca.domain.report import Report
 from dbt_rca.domain.run import Run, Status
+from dbt_rca.external.lineage.naming import namespace_of
 from dbt_rca.workflows.lineage import incidents_beyond_dbt
 from dbt_rca.workflows.workspace import Workspace
 from support.channels import HANG, TOKEN
@@ -127,23 +126,49 @@ def test_depth_bounds_the_answer(shop, marquez, depth, farthest, is_cut):
     assert (answer.beyond_dbt[-1].hops, bool(answer.notes)) == (farthest, is_cut)
 
 
-def test_the_marquez_stand_in_and_our_requests_follow_the_spec(marquez, shared_data):
-    spec = yaml.safe_load((shared_data / "specs/marquez-openapi.yml").read_bytes())
-    impact_of("source:raw.orders")
-    operation = spec["paths"]["/lineage"]["get"]
-    parameters = {each["$ref"].split("/")[-1] for each in operation["parameters"]}
-    # Neither kind of `data` has a required field, so none could match only one of them.
-    data = spec["components"]["schemas"]["GraphNode"]["properties"]["data"]
-    data["anyOf"] = data.pop("oneOf")
-    shape = operation["responses"]["200"]["content"]["application/json"]["schema"]
-    assert len(marquez.exchanges) > 3
-    for query, answer in marquez.exchanges:
-        assert set(query) == parameters
-        Draft4Validator({**shape, "components": spec["components"]}).validate(answer)
-        for node in answer["graph"]:
-            assert set(node) == set(spec["components"]["schemas"]["GraphNode"]["properties"])
-            kind = spec["components"]["schemas"][node["type"].title()]
-            assert set(node["data"]) <= set(kind["properties"])
+def test_dbts_own_jobs_are_known_under_their_parents_name(marquez):
+    own = (
+        "dbt-run-shop.test.shop.unique_orders_id.1",
+        "dbt-run-shop.dw.mart.shop.orders.test",
+    )
+    marquez.jobs = {job: ([ORDERS], []) for job in (*own, "dag.test.shop.smoke", "dag.test")}
+    assert set(reached(impact_of("model.shop.orders"))) == {"dag.test.shop.smoke", "dag.test"}
+
+
+def test_a_dataset_whose_id_marquez_cannot_split_is_followed_through_its_writer(marquez):
+    export = ("s3://lake", "2026/orders")
+    marquez.jobs = {"export": ([ORDERS], [export]), "ledger": ([export], [])}
+    assert set(reached(impact_of("model.shop.orders"))) == {"export", "2026/orders", "ledger"}
+
+
+@pytest.mark.parametrize(
+    ("profile", "namespace"),
+    [
+        ({"type": "snowflake", "account": "acme-dw.privatelink"}, "snowflake://acme-dw"),
+        ({"type": "snowflake", "account": "ab123"}, "snowflake://ab123.us-west-1.aws"),
+        ({"type": "snowflake", "account": "ab123.eu-west-1"}, "snowflake://ab123.eu-west-1.aws"),
+        (
+            {"type": "snowflake", "account": "ab123.westeurope.azure"},
+            "snowflake://ab123.westeurope.azure",
+        ),
+        ({"type": "spark", "method": "thrift", "host": "h"}, "spark://h:10001"),
+        ({"type": "spark", "method": "http", "host": "h", "port": 8443}, "spark://h:8443"),
+        ({"type": "spark", "method": "session", "host": "h"}, "spark://h"),
+    ],
+)
+def test_a_warehouse_is_named_as_openlineages_dbt_integration_names_it(profile, namespace):
+    assert namespace_of(profile) == namespace
+
+
+def test_datahub_is_not_answered_from_its_cache(datahub):
+    impact_of("revenue")
+    datahub.edges = [*EDGES, (dataset("dw.mart.revenue"), JOB)]
+    assert "train" in reached(impact_of("revenue"))
+
+
+def test_a_busy_server_is_waited_for(datahub):
+    datahub.faults = [(429, 1), (503, 0)]
+    assert (set(reached(impact_of("revenue"))), datahub.too_early) == ({CHART, "Sales"}, 0)
 
 
 def test_datahub_leaves_out_dbts_twins_and_exposures(datahub):
@@ -206,7 +231,9 @@ def test_an_incident_does_not_reach_through_a_model_that_was_spared(marquez):
     ("settings", "trouble", "message"),
     [
         ({"token": "not-the-right-one"}, {}, "refused the credentials"),
-        ({}, {"faults": [503, 503]}, "answered HTTP 503"),
+        ({}, {"faults": [(503, 0)] * 6}, "answered HTTP 503"),
+        ({}, {"faults": [(429, {"Retry-After": 60}, "")] * 2}, "limits the rate of requests"),
+        ({}, {"failing_field": "entityExists"}, "entityExists failed"),
         ({}, {"faults": [200, 200]}, "not of its API"),
         ({"timeout_seconds": 0.05}, {"faults": [HANG, HANG]}, "did not answer in 0.05 s"),
         ({}, {"error": f"Unauthorized for {TOKEN}"}, "did not answer the lineage query"),

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from dbt_rca.domain.incident import Evidence, SourceRef
-from support.channels import HANG, TOKEN, strings
+from support.channels import HANG, TOKEN, Teams, Webhook, strings
 from support.pipeline import incident
 
 HOSTILE = (
@@ -182,6 +182,42 @@ def test_a_refusal_is_reported_without_the_url(pipeline, channel, caplog, faults
     assert TOKEN not in note + caplog.text + json.dumps(
         pipeline.query("select report from dbt_rca_runs")
     )
+
+
+@on(HTTP)
+def test_a_redirect_is_followed_only_where_it_keeps_the_body_and_the_host(pipeline, channel):
+    with Webhook() as elsewhere:
+        for status, place in [(307, elsewhere.url), (302, "/moved")]:
+            channel.faults = [(status, {"Location": place}, "")]
+            assert f"HTTP {status}" in pipeline.fail().notes[0]
+        assert (elsewhere.requests, channel.requests) == (0, 2)
+
+    channel.faults = [(308, {"Location": "/moved"}, "")]
+    assert (pipeline.fail().notes, len(channel.accepted)) == ((), 1)
+
+
+@pytest.mark.parametrize(
+    ("channel", "answer", "reason"),
+    [
+        ("slack", (410, {}, "channel_is_archived"), "HTTP 410 channel_is_archived"),
+        ("slack", (200, {}, '{"ok": false, "error": "not_authed"}'), "not that of an incoming"),
+        ("slack", (200, {}, "<!DOCTYPE html>"), "not that of an incoming"),
+        ("teams", Teams.relayed(413), "HTTP 413"),
+        ("teams", (200, {}, "Webhook message delivery failed with error: Odd"), "refused the card"),
+    ],
+    indirect=["channel"],
+)
+def test_a_refusal_in_the_body_leaves_the_alert_for_the_next_run(pipeline, channel, answer, reason):
+    channel.faults = [answer]
+    assert reason in pipeline.fail().notes[0]
+
+    assert (pipeline.fail().notes, len(channel.accepted)) == ((), 1)
+
+
+def test_a_teams_connectors_rate_limit_comes_with_status_200(pipeline, teams):
+    teams.is_connector, teams.faults = True, [Teams.relayed(429)]
+
+    assert (pipeline.fail().notes, len(teams.accepted), teams.requests) == ((), 1, 2)
 
 
 @on(HTTP)

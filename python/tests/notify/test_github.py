@@ -1,9 +1,11 @@
 import json
+import os
 
 import pytest
 from markdown_it import MarkdownIt
 
 from dbt_rca.domain.incident import Origin
+from dbt_rca.notify.github import publish_comment
 from support.channels import HANG, TOKEN, GitHub
 from support.pipeline import incident
 
@@ -61,6 +63,51 @@ def test_one_comment_is_updated_in_place_however_far_down_it_is(pipeline, github
     assert "no incidents" in github.comments[150] and "orders has" in github.comments[151]
 
 
+def test_a_renamed_repository_is_followed(pipeline, github):
+    github.is_renamed = True
+    pipeline.fail()
+
+    assert pipeline.fail(incident("refunds")).notes == ()
+    (comment,) = github.comments
+    assert "refunds has" in comment
+
+
+def test_the_token_follows_no_page_to_another_host(pipeline, github):
+    with GitHub() as elsewhere:
+        link = {"Link": f'<{elsewhere.root}/>; rel="next"'}
+        github.faults = [(200, link, '[{"id": 1, "body": null}]')]
+
+        assert "not at GITHUB_API_URL" in pipeline.fail().notes[0]
+        assert elsewhere.requests == 0
+
+
+def test_another_marker_keeps_a_comment_apart_from_the_runs(pipeline, github):
+    pipeline.fail()
+    assert publish_comment("Nothing changed", "diff", os.environ, 60, create=False) == []
+    assert len(github.comments) == 1
+
+    publish_comment("3 rows changed", "diff", os.environ, 60)
+    publish_comment("Nothing changed", "diff", os.environ, 60, create=False)
+    of_run, of_diff = github.comments
+    assert "orders has" in of_run and of_diff.endswith("-->\nNothing changed")
+
+
+def test_a_long_comment_is_cut_between_lines_and_says_so(github):
+    assert publish_comment("| `@acme/é` |\n" * 9000, "diff", os.environ, 60) == []
+
+    (comment,) = github.comments
+    assert "is cut" in comment.splitlines()[1] and comment.endswith("| `@acme/é` |")
+
+
+def test_the_summary_starts_below_what_the_step_wrote_and_a_full_one_is_said(pipeline, github):
+    github.summary.write_text("Built")
+    pipeline.fail()
+    assert github.summary.read_text().startswith("Built\n\n### ")
+
+    github.summary.write_text("x" * (1024 * 1024 - 10))
+    assert pipeline.fail().notes == ("The GitHub step summary was not written: it is full.",)
+
+
 def test_each_job_has_its_own_comment(pipeline, github):
     pipeline.fail(job="a")
     pipeline.succeed(job="b")
@@ -97,6 +144,7 @@ def test_a_retry_after_a_lost_answer_makes_no_second_comment(pipeline, github):
     ("faults", "timeout", "reason"),
     [
         ([403], 60, "pull-requests: write"),
+        ([404], 60, "pull-requests: write"),
         ([500] * 3, 60, "HTTP 500"),
         ([HANG] * 3, 0.1, "no answer"),
     ],
@@ -110,12 +158,19 @@ def test_a_refused_comment_is_a_note(pipeline, github, faults, timeout, reason):
     assert "orders has" in github.summary.read_text()
 
 
-def test_a_spent_rate_limit_is_not_blamed_on_permissions(pipeline, github, monkeypatch):
-    spent = {"x-ratelimit-remaining": 0, "x-ratelimit-reset": 2**32}
-    monkeypatch.setattr(github, "serve", lambda *_: (403, spent, "{}"))
+@pytest.mark.parametrize(
+    "answer",
+    [
+        (403, {"x-ratelimit-remaining": 0, "x-ratelimit-reset": 2**32}, "{}"),
+        (403, {}, '{"message": "You have exceeded a secondary rate limit."}'),
+        (429, {}, "{}"),
+    ],
+)
+def test_a_spent_rate_limit_is_not_pressed_or_blamed_on_permissions(pipeline, github, answer):
+    github.faults = [answer] * 3
     (note,) = pipeline.fail().notes
 
-    assert note.endswith("HTTP 403 Forbidden. Its rate limit is spent.")
+    assert note.endswith("Its rate limit is spent.")
     assert github.requests == 1
 
 

@@ -23,7 +23,7 @@ def certificate(tmp_path_factory):
 
 
 def check_password(server, session, envelope, mechanism, given):
-    matches = (given.login, given.password) == (b"bot@example.com", b"p@ss/word")
+    matches = given.login == b"bot@example.com" and given.password.decode() in ("p@ss/word", "päss")
     return AuthResult(success=matches, handled=False)
 
 
@@ -59,6 +59,23 @@ def test_one_bad_address_does_not_make_the_others_hear_twice(pipeline, mail):
     assert mail.recipients == [["data@example.com"]]
 
 
+def test_recipients_that_are_put_off_get_the_mail_later_and_the_others_once(pipeline, mail):
+    everyone = [f"user{number}@example.com" for number in range(120)]
+    pipeline.setenv("DBT_RCA_EMAIL_TO", ",".join(everyone))
+    mail.put_off[everyone[0]] = 1
+
+    assert pipeline.fail().notes == ()
+    assert mail.recipients == [everyone[1:101], [everyone[0], *everyone[101:]]]
+
+
+def test_a_recipient_that_is_put_off_for_long_hears_with_the_next_run(pipeline, mail):
+    mail.put_off["oncall@example.com"] = 3
+    assert "SMTP 450 for oncall@example.com" in pipeline.fail().notes[0]
+
+    assert pipeline.fail().notes == ()
+    assert "oncall@example.com" in mail.recipients[-1]
+
+
 def test_a_server_that_never_greets_is_given_up_on(pipeline):
     pipeline.configure("alerts: {timeout: 0.1 seconds}")
     pipeline.setenv("DBT_RCA_EMAIL_TO", "data@example.com")
@@ -89,6 +106,10 @@ def test_it_logs_in_over_verified_tls(pipeline, certificate, scheme):
         assert "SMTP 535" in notes_with("mistaken")
         assert notes_with("p%40ss%2Fword") == ""
         assert len(mailbox.accepted) == 1
+        pipeline.succeed()
+        assert "SMTP 535" in notes_with("m%C3%A4ss")
+        assert notes_with("p%C3%A4ss") == ""
+        assert len(mailbox.accepted) == 3
 
 
 def test_a_password_is_never_sent_in_the_clear(pipeline, mail):

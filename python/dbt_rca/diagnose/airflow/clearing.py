@@ -9,8 +9,10 @@ from dbt_rca.external.airflow.records import DagRun, TaskInstance
 
 
 def clear_command(view: DagView, run: DagRun, task: TaskInstance) -> str:
-    """Airflow 3's command line picks runs by date, and takes --task-regex as a substring."""
-    is_ambiguous = any(task.task_id in name for name in view.tasks.keys() - {task.task_id})
+    """Airflow 3's command line picks runs by date, and --task-regex finds parts of names."""
+    # Some of its releases take the pattern literally. In the others, a dot is any character.
+    part = re.compile(".".join(map(re.escape, task.task_id.split("."))))
+    is_ambiguous = any(map(part.search, view.tasks.keys() - {task.task_id}))
     if run.logical_date is None or (view.airflow.major >= 3 and is_ambiguous):
         return _request(view, run, task)
     pattern = task.task_id if view.airflow.major >= 3 else f"^{re.escape(task.task_id)}$"

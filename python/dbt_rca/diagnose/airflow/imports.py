@@ -17,7 +17,9 @@ def import_incidents(errors: Iterable[FileError], dag_id: str, dag: Dag | None) 
     """A DAG that has never loaded has no known file, so its id is looked for in the errors."""
     if dag:
         files = (dag.fileloc, dag.relative_fileloc)
-        return [_incident(it, dag_id, Confidence.PROVEN) for it in errors if it.filename in files]
+        # In Airflow 3, a file's name is relative to its bundle.
+        bundled = (it for it in errors if not dag.bundle_name or it.bundle_name == dag.bundle_name)
+        return [_incident(it, dag_id, Confidence.PROVEN) for it in bundled if it.filename in files]
     quoted = re.compile(rf"""["']{re.escape(dag_id)}["']""")
     return [
         _incident(error, dag_id, Confidence.LIKELY)

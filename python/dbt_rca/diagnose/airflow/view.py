@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from dbt_rca.domain.dags import TaskRecord
 from dbt_rca.domain.logs import LogRecord
-from dbt_rca.external.airflow.api import MOST_ENTRIES, Airflow
+from dbt_rca.external.airflow.api import MOST_ENTRIES, Airflow, LogNotFound
 from dbt_rca.external.airflow.records import Dag, DagRun, Task, TaskInstance
 from dbt_rca.external.server import ServerError
 
@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 HISTORY = timedelta(days=30)
 _MOST_ACTIVE_RUNS = 20
+_TELLING = ["failed", "up_for_retry", "running", "deferred", "up_for_reschedule", "queued"]
 
 
 @dataclass
@@ -64,11 +65,26 @@ class DagView:
 
     def instances(self, run: DagRun) -> Sequence[TaskInstance]:
         if run.dag_run_id not in self._instances:
-            self._instances[run.dag_run_id] = list(self.airflow.instances(self.id, run.dag_run_id))
+            self._instances[run.dag_run_id] = self._read_instances(run.dag_run_id)
         return self._instances[run.dag_run_id]
 
+    def _read_instances(self, run_id: str) -> list[TaskInstance]:
+        found = list(self.airflow.instances(self.id, run_id))
+        if len(found) < MOST_ENTRIES:
+            return found
+        self.notes.append(
+            f"Of run {run_id}, only the first {MOST_ENTRIES:,} task runs were read, "
+            "and those that failed or have started."
+        )
+        found += self.airflow.instances(self.id, run_id, state=_TELLING)
+        return list({each.label: each for each in found}.values())
+
     def log(self, task: TaskInstance, attempt: int) -> Sequence[LogRecord]:
-        return self.optional("task logs", lambda: self.airflow.log(task, attempt))
+        try:
+            return self.optional("task logs", lambda: self.airflow.log(task, attempt))
+        except LogNotFound:
+            self.notes.append(f"Airflow could not fetch the log of {task.label}, try {attempt}.")
+            return []
 
     def below(self, task_id: str) -> list[str]:
         """The tasks downstream, nearest first."""

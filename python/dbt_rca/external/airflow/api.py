@@ -1,7 +1,6 @@
 """Reads Airflow. The only request that is not a GET is the login to Airflow 3."""
 
-from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from itertools import islice
@@ -32,6 +31,12 @@ ANY = "~"
 MOST_ENTRIES = 10_000
 _PAGE = 100
 _LOG_TAIL = 20_000
+_MOST_READINGS = 3
+_SOURCES = "::group::Log message source details"
+
+
+class LogNotFound(Exception):
+    """Airflow answered 200, but could not fetch the log from the worker or the remote store."""
 
 
 class _Edition(Struct, frozen=True):
@@ -67,6 +72,10 @@ _EDITIONS = (
 )
 
 
+# These give the same JSON lines as later releases, but only as text/plain.
+_BEFORE_NDJSON = ("3.0.0", "3.0.1")
+
+
 class _Version(Struct):
     version: str
 
@@ -82,13 +91,19 @@ def open_airflow(settings: AirflowSettings) -> Iterator["Airflow"]:
         by_password = settings.username and not settings.token
         if by_password:
             server.use_password(settings.username, settings.password)
-        found = (it for it in _EDITIONS if server.find(f"{it.root}/version", _Version))
-        if (edition := next(found, None)) is None:
-            raise ServerError(f"There is no REST API of {server.label}. Check airflow.url.")
+        edition = _edition_of(server)
         if by_password and edition.major >= 3:
             account = {"username": settings.username, "password": settings.password}
             server.use_token(server.ask("/auth/token", account, _Login).access_token)
         yield Airflow(server, edition)
+
+
+def _edition_of(server: Server) -> _Edition:
+    for edition in _EDITIONS:
+        if found := server.find(f"{edition.root}/version", _Version):
+            is_early = found.version.partition("+")[0] in _BEFORE_NDJSON
+            return replace(edition, log_type="text/plain") if is_early else edition
+    raise ServerError(f"There is no REST API of {server.label}. Check airflow.url.")
 
 
 class Airflow:
@@ -120,8 +135,15 @@ class Airflow:
         return next(self.runs(dag_id, **{f"{name}_gte": when, f"{name}_lte": when}), None)
 
     def instances(self, dag_id: str, run_id: str = ANY, **filters: Any) -> Iterator[TaskInstance]:
+        """Airflow 2 pages them in no order: where one comes twice, another was passed over."""
         place = ("dags", dag_id, "dagRuns", run_id, "taskInstances")
-        return self._list(TaskInstance, *place, **filters)
+        found: dict[tuple[str, str], TaskInstance] = {}
+        for _ in range(_MOST_READINGS):
+            listed = list(self._list(TaskInstance, *place, **filters))
+            found |= {(each.dag_run_id, each.label): each for each in listed}
+            if len(found) >= len(listed):
+                break
+        return islice(found.values(), MOST_ENTRIES)
 
     def instances_since(self, dag_id: str, since: datetime) -> Iterator[TaskInstance]:
         order = self._edition.newest_tasks_first
@@ -132,8 +154,8 @@ class Airflow:
         run = ("dags", task.dag_id, "dagRuns", task.dag_run_id)
         path = self._path(*run, "taskInstances", task.task_id, "logs", str(attempt))
         query = {"full_content": "true", "map_index": task.map_index}
-        tail = deque(self._server.lines(path, query, self._edition.log_type), _LOG_TAIL)
-        return iter(LogReader(tail))
+        lines = self._server.last_lines(path, query, self._edition.log_type, _LOG_TAIL)
+        return iter(LogReader(_without_sources(lines)))
 
     def pool(self, name: str) -> Pool | None:
         return self._server.find(self._path("pools", name), Pool)
@@ -160,3 +182,13 @@ class Airflow:
 
     def _path(self, *place: str) -> str:
         return "/".join((self._edition.root, *(quote(part, safe="") for part in place)))
+
+
+def _without_sources(lines: Sequence[str]) -> Sequence[str]:
+    """Airflow first tells where it looked for the log. An error there is not the task's."""
+    if not any(_SOURCES in line for line in lines[:2]):
+        return lines
+    end = next((number for number, line in enumerate(lines) if "::endgroup::" in line), -1)
+    if not any(line.strip() for line in lines[end + 1 :]):
+        raise LogNotFound
+    return lines[end + 1 :]

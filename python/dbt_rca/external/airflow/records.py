@@ -13,6 +13,7 @@ class Dag(Struct, frozen=True, kw_only=True):
     dag_id: str
     fileloc: str = ""
     relative_fileloc: str | None = None
+    bundle_name: str | None = None
     is_paused: bool | None = False
     is_stale: bool | None = False
     is_active: bool | None = True
@@ -102,6 +103,7 @@ class Pool(Struct, frozen=True, kw_only=True):
 class FileError(Struct, frozen=True, kw_only=True):
     filename: str
     stack_trace: str
+    bundle_name: str | None = None
     timestamp: datetime | None = None
 
 

@@ -127,16 +127,20 @@ class DataHub:
             "count": _PAGE,
             "scrollId": scroll_id,
             "orFilters": [{"and": [nearest]}],
+            # By default it answers from a cache, which it keeps for a day.
+            "searchFlags": {"skipCache": True, "fulltext": False},
         }
         body = {"query": _QUERY, "variables": {"urn": urn, "input": search}}
         answer = self._server.ask("/api/graphql", body, _Answer)
-        if not (answer.data and answer.data.scroll_across_lineage):
+        # GraphQL answers 200 to an error, with null for the field that failed.
+        data = answer.data or _Data()
+        if data.entity_exists is None or data.scroll_across_lineage is None:
             why = clipped(answer.errors[0].message, 300) if answer.errors else "no data"
             raise ServerError(
                 f"{self.label} did not answer the lineage query ({why}). "
                 "Check lineage.datahub.url, and what the token may read."
             )
-        return answer.data.entity_exists is not False, answer.data.scroll_across_lineage
+        return data.entity_exists, data.scroll_across_lineage
 
     def _asset(self, entity: _Entity) -> Asset:
         owners = [each.owner for each in (entity.ownership or _Ownership()).owners or ()]

@@ -2,9 +2,9 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import msgspec
 
@@ -17,10 +17,13 @@ from dbt_rca.external.logs.traces import CHAINED, TRACEBACK
 
 # Spark logs why a task failed as a warning at most, since it may yet retry the task.
 LOST_TASK = "Lost task "
+DBT_STARTS = "Running with dbt="
 
 # Of a longer entry, this many lines are kept at each end. A JVM prints at most 1,024 frames.
 _KEPT_LINES = 1_500
 _LONGEST_LINE = 20_000
+# Threads may log a little out of order.
+_DISORDER = timedelta(minutes=1)
 
 _CONTAINER = re.compile(r"\A(?![A-Z]+ )[A-Za-z][\w.@-]+ +\|(?: |$)")
 _LOGFMT = re.compile(r"(?:time|ts|timestamp|level)=")
@@ -108,7 +111,18 @@ class _Entry:
 class LogReader:
     """Iterates over the entries. Afterwards, its counts tell whether the text was a log at all."""
 
-    def __init__(self, lines: Iterable[str], file: str = "", calendar: Calendar | None = None):
+    def __init__(
+        self,
+        lines: Iterable[str],
+        file: str = "",
+        calendar: Calendar | None = None,
+        is_datable: Callable[[int], bool] = lambda _: True,
+    ):
+        """`is_datable` tells by a line's number whether the calendar knows the day it omits."""
+        self._is_datable = is_datable
+        self.last_start = 0
+        """The line before which any number of days may have passed."""
+        self.last_undated: datetime | None = None
         self._source, self._file, self._calendar = lines, file, calendar or Calendar()
         self.lines = self.timed = self.levelled = self.undated = 0
         self.whole_json = self.broken_json = 0
@@ -119,7 +133,7 @@ class LogReader:
         for number, raw in enumerate(self._source, start=1):
             text = (without_colour(raw) if "\x1b" in raw else raw).rstrip()
             if text.startswith("=====") and (banner := _DBT_BANNER.match(text)):
-                scope = f" {banner[1]}"
+                scope, self.last_start = f" {banner[1]}", number
                 continue
             line = self._split(_CONTAINER.sub("", text) if " |" in text else text)
             if not line.message or line.message.isspace():
@@ -127,7 +141,14 @@ class LogReader:
             self.lines += 1
             self.timed += line.at is not None
             self.levelled += line.level is not None
-            self.undated += line.undated
+            if line.undated and line.at:
+                went_back = self.last_undated and line.at < self.last_undated - _DISORDER
+                if went_back or (not scope and line.message.startswith(DBT_STARTS)):
+                    self.last_start = number
+                self.last_undated = line.at
+                if not self._is_datable(number):
+                    self.undated += 1
+                    line = line._replace(at=None)
             at = line.at or at
             if entry and entry.takes(line):
                 entry.add(line.message)
@@ -146,7 +167,8 @@ class LogReader:
         if not inner.head:
             return outer
         level = inner.level or outer.level
-        return Line(inner.message, outer.at or inner.at, level, outer.head + inner.head)
+        timed = outer if outer.at else inner
+        return Line(inner.message, timed.at, level, outer.head + inner.head, timed.undated)
 
     def _structured(self, text: str) -> Line | None:
         if text.startswith("{"):

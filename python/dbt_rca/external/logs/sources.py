@@ -1,19 +1,21 @@
 """Reads many files as one stream of entries, and keeps track of what it could not vouch for."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from datetime import tzinfo
+from datetime import timedelta, tzinfo
+from functools import cache, partial
+from math import inf
 from pathlib import Path
 
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.logs import Level, LogRecord
 from dbt_rca.domain.wording import listed
 from dbt_rca.external.logs.files import LogFile, find_files
-from dbt_rca.external.logs.reader import LogReader
+from dbt_rca.external.logs.reader import DBT_STARTS, LogReader
 from dbt_rca.external.logs.times import Calendar
 
 _SPARK_EVENTS = '{"Event":"SparkListener'
-_DBT_STARTS = "Running with dbt="
+_LAST_WRITE = timedelta(minutes=10)
 
 
 class Sources:
@@ -36,7 +38,9 @@ class Sources:
         return [f"{listed(files, 3)}: {remark}." for remark, files in self._remarks.items()]
 
     def _read(self, file: LogFile) -> Iterator[LogRecord]:
-        reader = LogReader(file, str(file.path), Calendar(self._zone, file.written))
+        calendar = Calendar(self._zone, file.written)
+        first_datable = cache(partial(_first_datable_line, file, calendar))
+        reader = LogReader(file, str(file.path), calendar, lambda line: line >= first_datable())
         opening, has_errors, is_dbt = None, False, False
         for record in reader:
             opening = opening or record.text
@@ -44,7 +48,7 @@ class Sources:
                 self._doubt(file, "a Spark event log, which `dbt-rca spark` reads")
                 return
             has_errors = has_errors or record.level is Level.ERROR
-            is_dbt = is_dbt or record.text.startswith(_DBT_STARTS)
+            is_dbt = is_dbt or record.text.startswith(DBT_STARTS)
             yield record
         # dbt prints no levels to the console, and a table of data may well have times.
         is_levelled = reader.levelled > (0 if reader.timed else reader.lines / 2)
@@ -59,7 +63,7 @@ class Sources:
         elif file.unfinished:
             self._remark(file, "cut short or still being written, so more may follow")
         if is_log and reader.undated:
-            self._remark(file, "no dates, so its times are put in the day before its last change")
+            self._remark(file, "no dates, so times are left out where the day is not certain")
 
     def _doubt(self, file: LogFile, remark: str) -> None:
         self.complete = False
@@ -67,3 +71,13 @@ class Sources:
 
     def _remark(self, file: LogFile, remark: str) -> None:
         self._remarks[remark].append(str(file.path))
+
+
+def _first_datable_line(file: LogFile, calendar: Calendar) -> float:
+    """The file's last change dates only its last run, and none if a copy has made it later."""
+    if not file.path.is_file():  # A pipe cannot be read twice.
+        return inf
+    reader = LogReader(LogFile(file.path), calendar=calendar)
+    deque(reader, maxlen=0)
+    ended = reader.last_undated
+    return reader.last_start if ended and file.written - ended < _LAST_WRITE else inf

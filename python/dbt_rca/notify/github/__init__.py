@@ -4,14 +4,18 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+import msgspec
+
 from dbt_rca.domain.alerts import Message
 from dbt_rca.notify.github.annotations import annotations
 from dbt_rca.notify.github.event import pull_request
 from dbt_rca.notify.github.markdown import markdown
-from dbt_rca.notify.retrying import Undelivered
+from dbt_rca.notify.undelivered import Undelivered
 
 _SUMMARY_BYTES = 1024 * 1024
-_PERMISSION = "It needs `pull-requests: write`"
+# GitHub takes 65,536 characters, and no character is less than a byte.
+_COMMENT_BYTES = 65_000
+_CUT = "_The end of this comment is cut, since GitHub takes no more._\n\n"
 
 
 def is_present(environ: Mapping[str, str]) -> bool:
@@ -29,16 +33,49 @@ def publish(
     if message.alerts and (summary := environ.get("GITHUB_STEP_SUMMARY")):
         try:
             with Path(summary).open("ab") as file:
-                file.write(markdown(message, _SUMMARY_BYTES - file.tell()).encode())
+                gap = "\n\n" if file.tell() else ""  # After what the step has written itself.
+                if text := markdown(message, _SUMMARY_BYTES - file.tell() - len(gap)):
+                    file.write((gap + text).encode())
+                else:
+                    problems.append("The GitHub step summary was not written: it is full.")
         except OSError as error:
             problems.append(f"The GitHub step summary was not written: {error.strerror}.")
-    if environ.get("GITHUB_TOKEN") and (number := pull_request(environ)):
-        from dbt_rca.notify.github.comment import update_comment
+    scope = msgspec.json.encode([message.project, message.target, message.job]).decode()
+    text = markdown(message, _COMMENT_BYTES)
+    return problems + publish_comment(text, scope, environ, timeout, create=bool(message.alerts))
 
-        try:
-            update_comment(message, number, environ, timeout)
-        except Undelivered as failure:
-            advice = "Its rate limit is spent" if failure.transient else _PERMISSION
-            hint = f" {advice}." if failure.status == 403 else ""
-            problems.append(f"The pull-request comment was not updated: {failure}.{hint}")
-    return problems
+
+def publish_comment(
+    text: str, marker: str, environ: Mapping[str, str], timeout: float, *, create: bool = True
+) -> list[str]:
+    """Keeps one comment per `marker` on the workflow's pull request. Returns what went wrong.
+
+    `text` is Markdown that the caller has escaped and masked. Without `create`, it only corrects
+    an earlier comment. Without a token or a pull request, nothing happens.
+    """
+    if not (environ.get("GITHUB_TOKEN") and (number := pull_request(environ))):
+        return []
+    # Imported here, so that a run outside a pull request does not pay for the client.
+    from dbt_rca.notify.github.comment import update_comment
+
+    try:
+        update_comment(_fitted(text), marker, number, environ, timeout, create)
+    except Undelivered as failure:
+        return [f"The pull-request comment was not updated: {failure}.{_advice(failure)}"]
+    return []
+
+
+def _fitted(text: str) -> str:
+    """The notice comes first, since the cut may leave a code block or a fold open."""
+    content = text.encode()
+    if len(content) <= _COMMENT_BYTES:
+        return text
+    # Half a line could end within a code span, and so turn a value into a mention.
+    return _CUT + content[:_COMMENT_BYTES].rpartition(b"\n")[0].decode()
+
+
+def _advice(failure: Undelivered) -> str:
+    if failure.status in (403, 429) and failure.transient:
+        return " Its rate limit is spent."
+    # A private repository answers 404 to a token that may not see it.
+    return " It needs `pull-requests: write`." if failure.status in (403, 404) else ""

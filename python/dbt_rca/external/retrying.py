@@ -1,14 +1,17 @@
-"""Tries a delivery a few times, without holding up the run for long."""
+"""Tries a request a few times, without holding up the run for long."""
 
 import time
 from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
 
 _PAUSES = (1.0, 2.0)
 _LONGEST_PAUSE = 30.0
 
 
-class Undelivered(Exception):
-    """The text is shown to the user, so it holds no URL and nothing that a server sent."""
+class Failure(Exception):
+    """A failed attempt. If it is `transient`, another may succeed."""
 
     def __init__(
         self,
@@ -24,15 +27,13 @@ class Undelivered(Exception):
         self.status = status
 
 
-def retrying(attempt: Callable[[], object]) -> None:
+def retrying(attempt: Callable[[], T]) -> T:
     for usual_pause in _PAUSES:
         try:
-            attempt()
-        except Undelivered as failure:
+            return attempt()
+        except Failure as failure:
             pause = usual_pause if failure.retry_after is None else failure.retry_after
             if not failure.transient or pause > _LONGEST_PAUSE:
                 raise
             time.sleep(pause)
-        else:
-            return
-    attempt()
+    return attempt()
