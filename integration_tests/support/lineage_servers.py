@@ -111,7 +111,8 @@ class DataHub(Service):
             return 401, {}, "{}"
         if (request.command, request.path) != ("POST", "/api/graphql"):
             return 404, {}, "{}"
-        variables = json.loads(raw)["variables"]
+        self.accepted.append(json.loads(raw))
+        variables = self.accepted[-1]["variables"]
         if error := self.error or ", ".join(variables["input"].keys() - self.INPUT):
             return 200, {}, json.dumps({"errors": [{"message": error}], "data": None})
         data = {

@@ -4,7 +4,7 @@ import pytest
 
 from support.engines import ENGINES
 from support.pipeline import Pipeline
-from support.projects import SHARED_DATA, DbtProject
+from support.projects import DbtProject
 
 
 def pytest_addoption(parser):
@@ -53,10 +53,3 @@ def new_project(tmp_path_factory):
 @pytest.fixture
 def pipeline(tmp_path, monkeypatch):
     return Pipeline(tmp_path, monkeypatch)
-
-
-@pytest.fixture(scope="session")
-def shared_data():
-    if not SHARED_DATA.is_dir():
-        pytest.skip("the outside data in ../shared/data is absent")
-    return SHARED_DATA

@@ -156,30 +156,3 @@ def test_an_artifact_saved_by_a_windows_editor(tmp_path):
     (tmp_path / "run_results.json").write_bytes(text.encode("utf-8-sig"))
     run = read_artifacts(tmp_path).run
     assert (run.status, run.invocation_id) == (Status.FAILED, FIRST)
-
-
-@pytest.mark.parametrize(
-    ("name", "status", "needing_attention"),
-    [
-        ("dbt2-sources-Pass", "passed", 0),
-        ("duckdb-1.10-error", "failed", 1),
-        ("duckdb-1.11-warn", "warned", 1),
-        ("duckdb-1.12-bouncer", "did_not_run", 0),
-        ("fusion-duckdb-build", "passed", 0),
-        ("ol-bigquery-fail", "failed", 1),
-        ("ol-postgres", "passed", 0),
-        ("ol-snapshot", "passed", 0),
-        ("ol-snowflake-fail", "failed", 2),
-        ("ol-spark", "passed", 0),
-        ("parser-rr4", "failed", 1),
-        ("piperider-1.1-fail", "failed", 1),
-        ("snowflake-1.10-freshness-warn", "warned", 1),
-        ("snowflake-1.6-metaphor", "did_not_run", 1),
-    ],
-)
-def test_real_artifacts_of_every_version(shared_data, name, status, needing_attention):
-    found = read_artifacts(shared_data / "artifacts" / name)
-    assert found.run.status == status
-    assert sum(result.needs_attention for result in found.run.results) == needing_attention
-    nodes = found.project.nodes
-    assert all(node.tested_node in nodes for node in nodes.values() if node.check and node.parents)

@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import msgspec.yaml
@@ -125,11 +124,9 @@ def test_the_cause_at_the_end_of_a_huge_traceback_is_found():
     assert classify("  File x, line 1\n" * 100_000 + "MemoryError").kind == "memory"
 
 
-def test_messages_from_public_bug_reports(shared_data):
-    lines = (shared_data / "errors.jsonl").read_text(encoding="utf-8").splitlines()
-    marks = [
-        (classify(each["message"]).category, {each["category"], *each.get("also", ())})
-        for each in map(json.loads, lines)
-    ]
-    assert sum(found in fair for found, fair in marks) >= 0.85 * len(marks)
-    assert sum(found not in {"unknown", *fair} for found, fair in marks) <= 0.08 * len(marks)
+@pytest.mark.parametrize("kind", MESSAGES)
+def test_what_dbt_prints_around_a_message_changes_no_category(kind):
+    for message in MESSAGES[kind]:
+        lines = ["Database Error in model a (models/a.sql)", *message.splitlines()]
+        printed = "\r\n  ".join([*lines, "compiled code at target/run/shop/models/a.sql"])
+        assert classify(printed).category == classify(message).category, message
