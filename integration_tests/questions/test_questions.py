@@ -85,7 +85,7 @@ def ask(project, *args):
 
 def test_trace_goes_through_an_aggregate_a_join_and_a_deduplication(shop):
     customers, placed = ask(shop, "trace", "totals", "--where", "total = 8")["sources"]
-    assert (customers["rows"], customers["precision"]) == ([{"id": 20, "email": "*****"}], "exact")
+    assert (customers["rows"], customers["precision"]) == ([{"id": 20}], "exact")
     assert [row["file_name"] for row in placed["rows"]] == ["b.csv", "a.csv"]
     assert placed["precision"] == "superset"
     assert len(shop.db.execute(placed["sql"])) == 2

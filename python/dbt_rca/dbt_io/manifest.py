@@ -12,13 +12,13 @@ from dbt_rca.dbt_io.files import decode
 from dbt_rca.dbt_io.profile import packages_folder
 from dbt_rca.dbt_io.shapes import DependsOn, Manifest, RawColumn, RawMacro, RawNode
 from dbt_rca.domain.errors import RcaError
-from dbt_rca.domain.project import Check, Column, Macro, Node, Owner, Project, as_names
+from dbt_rca.domain.project import DATA_KINDS, Check, Column, Macro, Node, Owner, Project, as_names
 
 MOST_NODES = 250_000
 
 _REFERENCE = re.compile(r"\b(ref|source)\((.*?)\)")
 _QUOTED = re.compile(r"""['"]([^'"]+)['"]""")
-_NO = ("false", "no", "none", "0", "")
+_NO = ("false", "no", "none", "0", "", "[]")
 
 
 class _Paths(Struct, frozen=True):
@@ -86,9 +86,12 @@ def _node(
         config = config | {"freshness": raw.freshness}
     depends_on, checksum = raw.depends_on or DependsOn(), raw.checksum
     parents = _ids(depends_on.nodes)
+    kind = raw.resource_type or key.partition(".")[0]
+    meta = {**(raw.source_meta or {}), **(raw.meta or {}), **(config.get("meta") or {})}
+    tags = tuple(dict.fromkeys(as_names(raw.tags) + as_names(config.get("tags"))))
     return Node(
         id=key,
-        kind=raw.resource_type or key.partition(".")[0],
+        kind=kind,
         name=raw.name or key.rpartition(".")[2],
         package=raw.package_name or "",
         fqn=raw.fqn or (),
@@ -109,8 +112,9 @@ def _node(
         parents=parents,
         macros=_ids(depends_on.macros),
         config=config,
-        meta={**(raw.source_meta or {}), **(raw.meta or {}), **(config.get("meta") or {})},
-        tags=tuple(dict.fromkeys(as_names(raw.tags) + as_names(config.get("tags")))),
+        meta=meta,
+        tags=tags,
+        pii=kind in DATA_KINDS and _says_pii(tags, meta),
         columns=_columns(raw),
         loaded_at_field=raw.loaded_at_field or config.get("loaded_at_field"),
         check=_check(raw),
@@ -134,8 +138,12 @@ def _is_pii(column: RawColumn) -> bool:
     config = column.config or {}
     tags = as_names(column.tags) + as_names(config.get("tags"))
     meta = {**(column.meta or {}), **(config.get("meta") or {})}
+    return _says_pii(tags, meta)
+
+
+def _says_pii(tags: tuple[str, ...], meta: Mapping[str, object]) -> bool:
     return any(tag.lower() == "pii" for tag in tags) or any(
-        key.lower() in ("pii", "contains_pii", "is_pii") and str(value).lower() not in _NO
+        str(key).lower() in ("pii", "contains_pii", "is_pii") and str(value).lower() not in _NO
         for key, value in meta.items()
     )
 

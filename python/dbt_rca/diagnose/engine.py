@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dbt_rca.diagnose.errors import explain_errors
-from dbt_rca.diagnose.masking import WITHHELD, without_private_values
+from dbt_rca.diagnose.masking import WITHHELD, without_private_values, without_whole_rows
 from dbt_rca.diagnose.scene import Scene
 from dbt_rca.diagnose.symptoms import is_failed_check, unexplained
 from dbt_rca.domain.causes import Confidence
@@ -25,11 +25,14 @@ class Diagnosis(Struct, frozen=True):
 
 def diagnose(scene: Scene) -> Diagnosis:
     """Every result that needs attention ends up in an incident."""
+    said = {result.node: result.message for result in scene.run.results}
+    scene = replace(scene, run=without_whole_rows(scene.run))
+    withheld = {r.node: r.message or "" for r in scene.run.results if r.message != said[r.node]}
     troubled = [result for result in scene.run.results if result.needs_attention]
     checks = [result for result in troubled if is_failed_check(result)]
     errors = explain_errors(scene, [r for r in troubled if not is_failed_check(r)])
     errors = [without_private_values(scene.project, incident) for incident in errors]
-    withheld = {node: WITHHELD for e in errors if WITHHELD in e.because for node in e.symptoms}
+    withheld |= {node: WITHHELD for e in errors if WITHHELD in e.because for node in e.symptoms}
     notes: Sequence[str] = ()
     if scene.reader is None:
         incidents = [*errors, *(unexplained(scene.project, result) for result in checks)]

@@ -1,12 +1,28 @@
 """An engine's error may quote the row that it choked on."""
 
+import re
+
 from msgspec.structs import replace
 
+from dbt_rca.config.secrets import MASK
 from dbt_rca.domain.causes import Category
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.project import Project
+from dbt_rca.domain.run import Run
 
 WITHHELD = "the engine's message is withheld, since it may quote a pii value; it is in dbt's log"
+
+# Postgres for a broken constraint, and DuckDB for a file that it cannot read.
+_WHOLE_ROW = re.compile(r"(?<=Failing row contains )\((?s:.*)\)(?=\.)|(?<=Original Line: ).+")
+
+
+def without_whole_rows(run: Run) -> Run:
+    """Of a row, only the value at fault is needed, and the rest of the message has that."""
+    results = (
+        replace(result, message=_WHOLE_ROW.sub(MASK, result.message)) if result.message else result
+        for result in run.results
+    )
+    return replace(run, results=tuple(results))
 
 
 def without_private_values(project: Project, incident: Incident) -> Incident:
@@ -17,8 +33,7 @@ def without_private_values(project: Project, incident: Incident) -> Incident:
     )
     if not raised and incident.category not in (Category.DATA, Category.UNKNOWN):
         return incident
-    nearby = (project.nodes.get(node) for node in (*failed, *project.ancestors(*failed)))
-    if not any(column.pii for node in nearby if node for column in node.columns):
+    if not project.private_near(*failed):
         return incident
     evidence = [item for item in incident.evidence if not any("error" in r for r in item.result)]
     return replace(incident, because=(WITHHELD, *incident.because[1:]), evidence=tuple(evidence))

@@ -19,6 +19,17 @@ _LOAD_TIMES = (
     "fivetran_synced",
 )
 
+RESCUED_COLUMNS = ("_rescued_data", "_corrupt_record")
+
+_CREDENTIAL = re.compile(
+    r"(^|_)(pass(word|wd|phrase)|pwd|secret|(api|private|secret)_?key"
+    r"|(api|access|auth|refresh|reset|session)_?token)(_?(hash|digest|salt))?$"
+)
+
+
+def is_credential(name: str) -> bool:
+    return bool(_CREDENTIAL.search(name.lower()))
+
 
 def source_ref_among(columns: Iterable[str]) -> tuple[str, ...]:
     names = list(columns)

@@ -70,6 +70,8 @@ class Node(Struct, frozen=True, kw_only=True):
     meta: Mapping[str, Any] = {}
     tags: tuple[str, ...] = ()
     columns: tuple[Column, ...] = ()
+    pii: bool = False
+    """All of its columns are private."""
     loaded_at_field: str | None = None
     check: Check | None = None
     tested_node: str | None = None
@@ -117,6 +119,10 @@ class Node(Struct, frozen=True, kw_only=True):
     @property
     def holds_data(self) -> bool:
         return self.kind in DATA_KINDS
+
+    @property
+    def has_pii(self) -> bool:
+        return self.pii or any(column.pii for column in self.columns)
 
     @property
     def is_input(self) -> bool:
@@ -189,6 +195,13 @@ class Project(Struct, frozen=True, kw_only=True, dict=True):
     def descendants(self, *node_ids: str) -> list[str]:
         """Everything downstream, nearest first, tests and exposures included."""
         return _reachable(node_ids, self.children)
+
+    def private_near(self, *node_ids: str) -> list[str]:
+        """The nodes with `pii` that share rows with these."""
+        marked = [node.id for node in self.nodes.values() if node.has_pii]
+        upstream = [*node_ids, *self.ancestors(*node_ids)] if marked else []
+        related = {*upstream, *self.descendants(*upstream)}
+        return [node_id for node_id in marked if node_id in related]
 
     def find(self, name: str) -> Node:
         """The node that a user means by `orders`, `source:raw.orders` or a unique id."""

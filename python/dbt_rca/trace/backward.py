@@ -17,6 +17,7 @@ from dbt_rca.sql.relations import Relation, Select, SetOperation, Stored
 from dbt_rca.sql.rows import Rows, branch_rows, consulted_rows, joined_behind
 from dbt_rca.trace.choosing import chosen_rows
 from dbt_rca.trace.refs import refs_of
+from dbt_rca.trace.samples import sample
 from dbt_rca.trace.tracer import Tracer
 
 _LOOSER = list(Precision)
@@ -209,11 +210,11 @@ def _described(tracer: Tracer, behind: Behind, walk: Backward) -> TracedSource:
         )
     elif others:
         walk.notes.append(f"The rows of {label} only share a window or a deduplication with these.")
-    sample = tracer.sample(rows, order=[descending(holds(won))] if others else (), limit=100)[1]
+    shown = sample(tracer, rows, order=[descending(holds(won))] if others else (), limit=100)
     return TracedSource(
         node=name,
         row_count=answer["n"],
-        rows=tuple({rows.relation.spell(name): v for name, v in row.items()} for row in sample),
+        rows=tuple({rows.relation.spell(name): v for name, v in row.items()} for row in shown),
         source_refs=refs_of(tracer, rows)[0],
         precision=precision,
         sql=tracer.graph.sql(rows.select(), pretty=True),

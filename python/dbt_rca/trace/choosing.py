@@ -3,6 +3,7 @@
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.reading import BudgetSpent, QueryFailed, ReadError
+from dbt_rca.sql.build import column_names
 from dbt_rca.sql.columns import as_of_now
 from dbt_rca.sql.conditions import bind_columns, parse_condition
 from dbt_rca.sql.flatten import Untraceable
@@ -16,6 +17,7 @@ def chosen_rows(tracer: Tracer, node: Node, where: str) -> tuple[Rows, int]:
     try:
         table = tracer.models.table(node)
         rows = Rows(table, bind_columns(condition, table.columns, node.label))
+        tracer.asked = [(table, name) for name in column_names(rows.condition)]
         return rows, tracer.count(rows)
     except Untraceable as error:
         raise RcaError(f"{error}. Build it first, or check --target.") from error

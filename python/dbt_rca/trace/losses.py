@@ -17,9 +17,11 @@ from dbt_rca.sql.build import (
     select,
     unqualified,
 )
+from dbt_rca.sql.columns import places_in
 from dbt_rca.sql.graph import Graph, keyed
 from dbt_rca.sql.relations import Input, Relation, Select, Stored, sources_of, windows
 from dbt_rca.sql.rows import Joined, Rows, joined_behind
+from dbt_rca.trace.samples import ROWS_SHOWN, needed_columns, sample
 from dbt_rca.trace.tracer import Tracer
 
 _LATE_CLAUSES = ("having", "qualify", "distinct", "limit", "offset")
@@ -111,7 +113,7 @@ def winners_over(tracer: Tracer, loss: Loss) -> tuple[Expr, tuple[Row, ...]] | N
         partition = step.partition_of(ranking) if ranking else step.distinct_on
         mine = [column(name, loss.item.alias) for name in loss.rows.relation.columns]
         lost = Joined(step, keyed(mine, loss.rows.keys(graph, list(map(unqualified, mine)))))
-        return loss.operator, _kept(tracer, step, partition, lost, exp.true())
+        return loss.operator, _kept(tracer, step, loss.operator, partition, lost, exp.true())
     is_own = step.inputs_in(loss.operator) == [loss.item] and loss.kind == "filter"
     found = _ranked_earlier(tracer, loss.rows, unqualified(loss.operator)) if is_own else None
     return found or _beaten_by_extreme(tracer, loss)
@@ -126,7 +128,7 @@ def _ranked_earlier(tracer: Tracer, rows: Rows, keeps: Expr) -> tuple[Expr, tupl
         return None
     expanded, lost = step.expand(keeps), joined_behind(tracer.graph, rows)
     if ranking := next(iter(windows(expanded)), None):
-        return expanded, _kept(tracer, step, step.partition_of(ranking), lost, keeps)
+        return expanded, _kept(tracer, step, expanded, step.partition_of(ranking), lost, keeps)
     feeding = step.inputs_in(expanded)
     if len(feeding) != 1 or feeding[0].relation is None or step.group_keys is not None:
         return None
@@ -153,16 +155,22 @@ def _beaten_by_extreme(tracer: Tracer, loss: Loss) -> tuple[Expr, tuple[Row, ...
         return None
     keys = loss.rows.keys(graph, list(map(unqualified, partition)))
     kept = Joined(loss.step, keyed(partition, keys)).rows_of(graph, loss.item)
-    return loss.operator, tracer.sample(kept)[1]
+    deciding = [(mine, name) for name in {*picked, *(c.name for c in used)} if name in mine.columns]
+    return loss.operator, sample(tracer, kept, deciding)
 
 
 def _kept(
-    tracer: Tracer, step: Select, partition: list[Expr], lost: Joined, keeps: Expr
+    tracer: Tracer, step: Select, operator: Expr, partition: list[Expr], lost: Joined, keeps: Expr
 ) -> tuple[Row, ...]:
     keys = tracer.graph.keys(lost.select({"k": row_key(partition)}))
     rivals = step.with_outputs({"rca_partition": row_key(partition)})
     same = column("rca_partition").isin(query=select(keys.every_column(), keys.name))
-    answer = tracer.ask(select(step.every_column(), rivals, all_of(same, keeps)).limit(10))
+    order = step.body.args.get("order") if isinstance(operator, exp.Distinct) else None
+    ranking = [operator, *partition, *([step.expand(order)] if order else [])]
+    names = needed_columns(tracer, step, places_in(tracer.graph, step, *ranking))
+    outputs: dict[str, Expr] = {name: column(name) for name in names}
+    outputs = outputs or {"rca_kept": exp.true()}
+    answer = tracer.ask(select(outputs, rivals, all_of(same, keeps)).limit(ROWS_SHOWN))
     return tracer.privacy.masked(step, answer.records)
 
 

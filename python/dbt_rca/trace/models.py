@@ -39,6 +39,10 @@ class Models:
         """Names the nodes that will be traced, so that one dbt start compiles for them all."""
         self._expected.update(dict.fromkeys(node_ids))
 
+    def describe(self, nodes: Sequence[Node]) -> None:
+        """Reads the columns of many tables in one statement."""
+        self._reader.columns([node.relation for node in nodes if node.relation])
+
     def table(self, node: Node) -> Relation:
         """What reading the node gives."""
         if node.relation is None:

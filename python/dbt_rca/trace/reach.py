@@ -55,7 +55,7 @@ def columns_hit(
         if is_earlier(step):
             hit[step] = earlier.get(step.node or "", set())
         elif any(ROWS in hit[read] for read in step.reads) or any(
-            n in hit[r] for r, n in _deciding(graph, step)
+            n in hit[r] for r, n in deciding(graph, step)
         ):
             hit[step] = {ROWS}
         else:
@@ -69,7 +69,7 @@ def columns_hit(
     return {ROWS} if any(name.lower() in merged_on for name in hit[root]) else hit[root]
 
 
-def _deciding(graph: Graph, step: Relation) -> list[Place]:
+def deciding(graph: Graph, step: Relation) -> list[Place]:
     """The input columns that decide which rows a step gives."""
     if not isinstance(step, Select):
         keeps_all = (

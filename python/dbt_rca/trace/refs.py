@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.incident import Evidence, SourceRef
-from dbt_rca.domain.loader_columns import load_time_among, source_ref_among
+from dbt_rca.domain.loader_columns import is_credential, load_time_among, source_ref_among
 from dbt_rca.domain.project import Node, Project, as_names
 from dbt_rca.sql.build import Expr, column, count, descending, greatest, least
 from dbt_rca.sql.conditions import bind_columns, parse_condition, spelled
@@ -82,7 +82,8 @@ def unique_columns(test: Node) -> tuple[str, ...]:
 
 def row_identity(tracer: Tracer, relation: Relation) -> tuple[str, ...]:
     """The columns that best name one row."""
-    return known_key(tracer, relation) or relation.columns[:1]
+    plain = tuple(name for name in relation.columns if not is_credential(name))
+    return known_key(tracer, relation) or (plain or relation.columns)[:1]
 
 
 def known_key(tracer: Tracer, relation: Relation) -> tuple[str, ...]:

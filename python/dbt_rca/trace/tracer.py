@@ -13,6 +13,7 @@ from dbt_rca.domain.incident import Evidence, Origin, Row
 from dbt_rca.domain.project import Node, Project
 from dbt_rca.domain.reading import QueryFailed, Reader, Record
 from dbt_rca.sql.build import Expr, column, named, numbered, row_key, substitute
+from dbt_rca.sql.columns import Place
 from dbt_rca.sql.graph import Graph
 from dbt_rca.sql.relations import Relation, Stored
 from dbt_rca.sql.rows import Rows, groups_kept
@@ -23,6 +24,8 @@ from dbt_rca.trace.models import Models
 from dbt_rca.trace.pins import Pins
 from dbt_rca.trace.privacy import Privacy
 from dbt_rca.trace.values import as_value
+
+_WITHHELD = "The query failed, and the message is withheld, since it may quote a pii value."
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,8 @@ class Tracer:
         self.graph = Graph(reader.dialect)
         self.models = Models(project, self.graph, reader, compiler)
         self.privacy = Privacy(project, self.graph, self.models)
+        self.asked: list[Place] = []
+        """The columns in a user's condition."""
         self._answers: dict[str, Sequence[Record]] = {}
         self._pins = Pins(self.graph, reader)
 
@@ -57,7 +62,13 @@ class Tracer:
         """Runs a query over the graph's relations. The same one is never sent twice."""
         if (text := self.graph.text_of(query)) not in self._answers:
             sql = self.graph.sql(query, self._pins.exactly(query))
-            self._answers[text] = self.reader.query(sql)
+            try:
+                self._answers[text] = self.reader.query(sql)
+            except QueryFailed:
+                nodes = filter(None, (relation.node for relation in self.graph.read_by(query)))
+                if self.project.private_near(*nodes):
+                    raise QueryFailed(_WITHHELD) from None
+                raise
         return Answer(self.graph, query, self._answers[text])
 
     def peek(self, relation: Relation, limit: int) -> Answer:
@@ -79,19 +90,6 @@ class Tracer:
 
     def count(self, rows: Rows) -> int:
         return int(self.ask(rows.count())["n"])
-
-    def sample(
-        self,
-        rows: Rows,
-        columns: Sequence[str] = (),
-        *,
-        order: Sequence[Expr] = (),
-        limit: int = 10,
-    ) -> tuple[Answer, tuple[Row, ...]]:
-        """A few of the rows, masked for showing."""
-        query = rows.select({name: column(name) for name in columns}).limit(limit)
-        answer = self.ask(query.order_by(*order) if order else query)
-        return answer, self.privacy.masked(rows.relation, answer.records)
 
     def node_of(self, relation: Relation) -> Node | None:
         return self.project.nodes.get(relation.node or "")

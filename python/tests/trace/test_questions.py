@@ -50,7 +50,10 @@ def missing(w, model, where, start="orders"):
 def test_a_joined_row_comes_from_one_row_of_each_side(shop):
     sources = traced(shop, "sales", "ORDER_ID = 1")
     assert [(row["id"], row["file"]) for row in sources["orders"].rows] == [(1, "a.csv")]
-    assert sources["customers"].rows == ({"id": 10, "email": "*****"},)
+    assert sources["customers"].rows == ({"id": 10},)
+    assert traced(shop, "sales", "contact = 'a@x'")["customers"].rows == (
+        {"id": 10, "email": "*****"},
+    )
     assert {source.precision for source in sources.values()} == {"exact"}
 
 

@@ -17,9 +17,8 @@ from dbt_rca.sql.flatten import Untraceable
 from dbt_rca.sql.relations import Relation
 from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.refs import unique_columns
+from dbt_rca.trace.samples import ROWS_SHOWN, needed_columns, tested_columns
 from dbt_rca.trace.tracer import Tracer
-
-_ROWS_SHOWN = 10
 
 
 def symptom_of(tracer: Tracer, test: Node, result: NodeResult) -> Symptom:
@@ -47,9 +46,10 @@ def findings_for(symptom: Symptom, result: NodeResult) -> list[Finding]:
         is_current = stored and tracer.count(Rows(failing)) == result.failures
         failures = stored if stored and is_current else Rows(failing)
         return monitor_findings(symptom, tested_rows(tracer, symptom.node), failures)
-    answer = tracer.peek(failing, _ROWS_SHOWN)
-    now = tracer.privacy.masked(failing, answer.records)
-    shown = _stored_evidence(tracer, symptom.node, stored, failing) if stored else None
+    answer = tracer.peek(failing, ROWS_SHOWN)
+    names = needed_columns(tracer, failing, tested_columns(tracer, failing))
+    now = tracer.privacy.masked(failing, ({n: row[n] for n in names} for row in answer.records))
+    shown = _stored_evidence(tracer, symptom.node, stored, failing, names) if stored else None
     trail = Trail().showing(
         shown or answer.evidence(f"Rows that {symptom.node.name} fails on", now)
     )
@@ -98,12 +98,12 @@ def _stored_failures(tracer: Tracer, test: Node, result: NodeResult) -> Rows | N
 
 
 def _stored_evidence(
-    tracer: Tracer, test: Node, stored: Rows, failing: Relation
+    tracer: Tracer, test: Node, stored: Rows, failing: Relation, names: Sequence[str]
 ) -> Evidence | None:
     """Stored rows have no lineage, so they are masked as the test's own columns are."""
-    shown = [name for name in stored.relation.columns if name in failing.columns]
+    shown = [name for name in stored.relation.columns if name in names]
     if not shown:
         return None
-    answer = tracer.sample(stored, shown)[0]
+    answer = tracer.ask(stored.select({name: column(name) for name in shown}).limit(ROWS_SHOWN))
     rows = tracer.privacy.masked(failing, answer.records)
     return answer.evidence(f"Rows that the run stored for {test.name}", rows)

@@ -7,10 +7,13 @@ from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.domain.incident import Evidence, Row, SourceRef
 from dbt_rca.domain.reading import ReadError
 from dbt_rca.sql.build import column
+from dbt_rca.sql.columns import Place
+from dbt_rca.sql.conditions import spelled
 from dbt_rca.sql.flatten import Untraceable
 from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.homes import homes_of
 from dbt_rca.trace.refs import loading_of, refs_of
+from dbt_rca.trace.samples import sample
 from dbt_rca.trace.tracer import Tracer
 
 _MOST_SOURCES = 3
@@ -37,8 +40,15 @@ def whereabouts(tracer: Tracer, found: Finding) -> Whereabouts:
                 evidence.append(shown)
                 # Copies of a key are shown side by side.
                 order = [column(name) for name in found.named_by if name in home.relation.columns]
-                samples = samples or tracer.sample(home, order=order)[1]
+                samples = samples or sample(tracer, home, _at_fault(found, home), order=order)
     return Whereabouts(tuple(refs) if found.blames_rows else (), samples, tuple(evidence))
+
+
+def _at_fault(found: Finding, home: Rows) -> list[Place]:
+    relation, origin = (found.rows or home).relation, found.origin
+    blamed = spelled(origin.column or "", relation.columns) if origin.node == relation.node else ""
+    names = [*found.columns, *filter(None, [blamed])]
+    return [(relation, name) for name in names] + [(home.relation, n) for n in found.named_by]
 
 
 def _best_labelled(tracer: Tracer, home: Rows, found: Finding) -> Rows:

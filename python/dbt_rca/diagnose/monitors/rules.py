@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from dbt_rca.config.secrets import MASK
 from dbt_rca.diagnose.data.defect import why_not
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.symptom import Symptom
@@ -29,7 +30,6 @@ from dbt_rca.sql.build import column, descending
 from dbt_rca.sql.conditions import spelled
 from dbt_rca.sql.flatten import Untraceable
 from dbt_rca.sql.rows import Rows
-from dbt_rca.trace.privacy import MASK
 
 _RULES: Mapping[str, Callable[[Alarm], list[Finding]]] = {
     "backlog": explain_backlog,
