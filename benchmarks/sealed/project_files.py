@@ -96,6 +96,8 @@ def data_test(short):
         return short
     config = {key: value for key, value in short.items() if key in TEST_CONFIG}
     match {key: value for key, value in short.items() if key not in TEST_CONFIG}:
+        case {"test": name, **arguments}:
+            pass
         case {"to": parent}:
             node, _, field = parent.rpartition(".")
             to = NODE.sub(reference, f"@{node}").strip("{ }")
@@ -110,7 +112,5 @@ def data_test(short):
             name, arguments = "unique_together", {"columns": columns}
         case {"rows_of": other}:
             name, arguments = "same_row_count", {"other": NODE.sub(reference, other).strip("{ }")}
-        case {"test": name, **arguments}:
-            pass
     body = {"arguments": arguments, "config": config}
     return {name: {key: value for key, value in body.items() if value}}
