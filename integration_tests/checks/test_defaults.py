@@ -25,6 +25,8 @@ WHEN_EMPTY = {
     "row_count": "empty",
     "freshness": "missing",
     "incremental_watermark": "empty_target",
+    "null_rate": "empty",
+    "distribution": "empty",
     "reconciliation": "missing",
     "backlog": "files",
 }

@@ -62,8 +62,10 @@ def test_a_failure_holds_the_rates_and_the_files_of_the_null_rows(outcomes):
     )
 
 
-def test_short_history_is_silent(outcomes):
-    assert outcomes.rows("nulls_short") == []
+def test_short_history_shows_no_jump(outcomes):
+    assert outcomes.table("nulls_short", "rca_column", "rca_reason") == [
+        ("broke_again", "all_null")
+    ]
 
 
 def test_max_rate_is_a_ceiling_whatever_is_usual(outcomes):

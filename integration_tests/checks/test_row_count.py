@@ -50,8 +50,11 @@ SERIES = {
     "after_a_thin_week": (series(200, lambda age: 20 if age < 9 else steady(age)), None),
     "dead_for_weeks": (series(0, lambda age: steady(age) if age > 20 else 0, days=42), "empty"),
     "few_rows": (series(1, lambda age: 2 + age % 3), None),
-    "short_history": (series(0, days=13), None),
-    "just_enough_history": (series(0, days=14), "empty"),
+    "short_history": (series(0, days=6), None),
+    "a_week_without_a_miss": (series(0, days=7), "empty"),
+    "too_new_to_be_low": (series(100, days=13), None),
+    "just_enough_history": (series(100, days=14), "low"),
+    "one_row_after_seven_weeks": (series(1, lambda age: 200 * (age > 48), days=56), "low"),
     "began_today": ({-1: 5}, None),
     None: (series(100), "low"),
 }

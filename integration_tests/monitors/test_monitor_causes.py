@@ -208,6 +208,25 @@ watched(
     sql="select device, max(seen_at) as last_seen from {views} v group by device",
 )
 
+NAN = "cast('NaN' as double precision)"
+watched("dead", "row_count", SEEN, where="n < 60 and d > 9")
+for test, arguments in {
+    "null_rate": MS,
+    "distribution": MS,
+    "reconciliation": SEEN | {"upstream": "source('raw', 'dead_in')"},
+    "rescued_rows": SEEN | {"rescued_column": "rescued", "window": "1 day"},
+}.items():
+    cases.check(f"dead_check_{test}", "dead", test, **arguments)
+watched("blanked", "distribution", MS, ms="null")
+watched("nan_day", "distribution", MS, ms=NAN)
+cases.check("nan_day_check_rate", "nan_day", "null_rate", **MS)
+watched(
+    "nan_sum",
+    "reconciliation",
+    {"upstream": "source('raw', 'nan_sum_in')", "sum_columns": "ms"},
+    ms=f"case when n = 0 then {NAN} else 1 end",
+)
+
 INCREMENT = """select * from {views} v
 {% if is_incremental() %}where seen_at > (select max(seen_at) from {{ this }}){% endif %}"""
 for name, held, changes in [
@@ -224,7 +243,7 @@ cases.check("delayed_count", "delayed", "row_count", **SEEN)
 # One fault for each check.
 ON_TRINO = (
     *("crawled", "stopped", "nulled", "micros", "local_time"),
-    *("unparsed", "keyed", "delayed", "short", "behind"),
+    *("unparsed", "keyed", "delayed", "short", "behind", "nan_sum"),
 )
 
 
@@ -295,6 +314,10 @@ ANSWERS = [
     ("short", "rows-dropped", "short", "proven", {}),
     ("behind", "rows-dropped", "behind", "proven", {}),
     ("skipping", "rows-dropped", "skipping", "proven", {}),
+    ("dead", "missing-data", "dead_in", "proven", {}),
+    ("blanked", "null-in-source", "blanked_in", "proven", {"d0a": 30, "d0b": 30}),
+    ("nan_day", "bad-value-in-source", "nan_day_in", "proven", {"d0a": 30, "d0b": 30}),
+    ("nan_sum", "bad-value-in-source", "nan_sum_in", "proven", {"d0a": 1}),
 ]
 
 

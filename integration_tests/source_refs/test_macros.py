@@ -50,6 +50,7 @@ FILES = {
             tables:
               - name: landed
                 config: {meta: {rca: {source_ref: file}}}
+              - name: arriving
         unit_tests:
           - name: loaded_can_be_unit_tested
             model: loaded
@@ -85,6 +86,15 @@ FILES = {
           {{ dbt_rca.merge_refs('cast(null as varchar)') }} as unmatched
         from {{ ref('carried') }}
         """,
+    "models/whole_files.sql": """
+        {{ config(materialized='incremental', incremental_strategy='append') }}
+        with landed as (
+          select v, file, {{ dbt_rca.row_hash('v') }} as rca_row_hash,
+            {{ dbt_rca.source_ref(source('raw', 'arriving'), 'file') }} as rca_ref
+          from {{ source('raw', 'arriving') }}
+        )
+        {{ dbt_rca.new_rows('landed') }}
+        """,
     "models/no_rows.sql": """
         select {{ dbt_rca.collect_refs() }} as refs from {{ ref('versions') }} where id < 0
         """,
@@ -116,13 +126,36 @@ LANDED = f"""
       (null, 'old', 1, null), (null, 'new', 2, null)
     ) as t (id, v, seq, file)
 """
+ARRIVING = """
+    create table {schema}.arriving as select cast(v as varchar) as v, cast(file as varchar) as file
+    from (values
+      ('x', 'half'), ('x', 'half'), ('x', 'half'), ('y', 'half'), ('z', 'half'),
+      ('x', 'whole'), ('x', 'whole'), ('x', 'rehashed'), ('x', 'new'), ('x', 'new')
+    ) as t (v, file)
+"""
+
+
+def held(value, file, hashed=None):
+    entry = {"node": "source.shop.raw.arriving", "superseded": False, "values": {"file": file}}
+    ref = json.dumps({"version": 1, "refs": [entry], "truncated": False}, separators=(",", ":"))
+    row_hash = md5(f'v="{hashed or value}";'.encode()).hexdigest()
+    return f"({', '.join(f'cast({text!r} as varchar)' for text in (value, file, row_hash, ref))})"
+
+
+# What an earlier run left in the model.
+HALF_LOADED = f"""
+    create table {{schema}}.whole_files as select * from (values
+      {held("x", "half")}, {held("y", "half")}, {held("x", "whole")}, {held("x", "whole")},
+      {held("x", "rehashed", hashed="other columns")}
+    ) as t (v, file, rca_row_hash, rca_ref)
+"""
 
 
 @pytest.fixture(scope="module")
 def project(engine, new_project):
     project = new_project(engine, with_package=True)
     project.write(FILES)
-    project.db.execute(LANDED)
+    project.db.execute(LANDED, ARRIVING, HALF_LOADED)
     project.dbt("build", exits=1)
     return project
 
@@ -217,3 +250,11 @@ def test_a_cut_is_remembered_downstream(project):
 def test_no_input_gives_an_empty_list(project):
     assert files(rows(project, "joined")[0]["unmatched"]) == []
     assert files(rows(project, "no_rows")[0]["refs"]) == []
+
+
+def test_the_rest_of_a_half_landed_file_is_loaded_and_no_row_twice(project):
+    loaded, landed = (
+        sorted((row["file"], row["v"]) for row in rows(project, table))
+        for table in ("whole_files", "arriving")
+    )
+    assert loaded == landed

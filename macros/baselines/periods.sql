@@ -4,6 +4,7 @@
 
     unit, column        the period's length, and the time column that is cut by it
     start, end, since   the judged period, and the start of its history; aware datetimes
+    until               the end of the running period
     season              after how many periods the pattern of a week repeats
     history             how many periods before the judged one are read
     excluded            the ages of the periods that hold an excluded date
@@ -29,6 +30,7 @@
     'start': table.zone.localize(start, is_dst=true),
     'end': end,
     'since': table.zone.localize(dbt_rca._period_start(unit, start, history), is_dst=true),
+    'until': table.zone.localize(dbt_rca._period_start(unit, end, -1), is_dst=true),
     'season': {'hour': 168, 'day': 7}.get(unit, 1),
     'history': history,
     'excluded': dbt_rca._excluded_ages(table, unit, start, exclude_dates),
@@ -91,6 +93,14 @@
 {%- endmacro %}
 
 
+{# The end of the period in rca_period_start. #}
+{% macro _period_end(periods) -%}
+  {{ dbt_rca._as_timestamp('rca_period_start' ~ (
+    " + interval '7' day" if periods and periods.unit == 'week' else " + interval '1' " ~ periods.unit if periods else ''
+  )) }}
+{%- endmacro %}
+
+
 {% macro _is_included(periods) -%}
   {{ 'rca_age not in (' ~ periods.excluded | join(', ') ~ ')' if periods and periods.excluded else 'true' }}
 {%- endmacro %}
@@ -103,18 +113,11 @@
 {%- endmacro %}
 
 
-{# "on 2024-06-11", for a sentence. #}
-{% macro _judged_words(periods) %}
-  {{ return(periods.start.strftime({
-    'hour': 'in the hour from %Y-%m-%d %H:%M',
-    'day': 'on %Y-%m-%d',
-    'week': 'in the week from %Y-%m-%d',
-    'month': 'in %Y-%m',
-  }[periods.unit]) if periods else 'in the table') }}
-{% endmacro %}
-
-
-{# The table, cut down to the judged period; all of it without periods. #}
-{% macro _judged_rows(table, periods) %}
-  {{ return(dbt_rca._between(table, periods.column, periods.start, periods.end) if periods else table) }}
+{# "on 2024-06-11", for the period in rca_period_start. #}
+{% macro _period_words(periods) %}
+  {% if not periods %}
+    {{ return("'in the table'") }}
+  {% endif %}
+  {% set words, length = {'hour': ('in the hour from', 16), 'day': ('on', 10), 'week': ('in the week from', 10), 'month': ('in', 7)}[periods.unit] %}
+  {{ return("'" ~ words ~ " ' || substr(cast(rca_period_start as " ~ dbt.type_string() ~ '), 1, ' ~ length ~ ')') }}
 {% endmacro %}

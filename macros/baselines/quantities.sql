@@ -17,19 +17,20 @@
       {% set angle = stamp ~ ' * pi() / 43200' %}
       {% set found = {'sine': 'sin(' ~ angle ~ ')', 'cosine': 'cos(' ~ angle ~ ')'} %}
     {% elif dbt_rca._is_time(column) %}
-      {% set found = {'lag': '(' ~ dbt_rca._epoch_seconds(dbt_rca._wall_clock(table, column)) ~ ' - ' ~ stamp ~ ') / 3600'} %}
+      {% set found = {'lag': '(' ~ dbt_rca._epoch_seconds(dbt_rca._wall_clock(table, column, dbt_rca._finite(column))) ~ ' - ' ~ stamp ~ ') / 3600'} %}
     {% else %}
-      {% set number = dbt_rca._as_double(column.sql) %}
-      {#- NaN and infinity would turn every mean into themselves. #}
-      {% set number = 'case when abs(' ~ number ~ ') < 1e30 then ' ~ number ~ ' end' if column.kind == 'float' else number %}
+      {% set finite = dbt_rca._finite(column) %}
+      {#- Squares of larger floats overflow, and such a value stands for infinity anyway. #}
+      {% set number = 'case when abs(' ~ column.sql ~ ') < 1e30 then ' ~ column.sql ~ ' end' if column.kind == 'float' else finite %}
+      {% set number = dbt_rca._as_double(number) %}
       {% set found = {
         'value': number,
         'magnitude': 'ln(nullif(abs(' ~ number ~ '), 0))',
         'negative': '(1 - sign(nullif(' ~ number ~ ', 0))) / 2',
       } %}
       {% if column.kind != 'float' %}
-        {% set nonzero = 'nullif(' ~ column.sql ~ ', 0)' %}
-        {% do counted.update({'value': column.sql, 'magnitude': nonzero, 'negative': nonzero}) %}
+        {% set nonzero = 'nullif(' ~ finite ~ ', 0)' %}
+        {% do counted.update({'value': finite, 'magnitude': nonzero, 'negative': nonzero}) %}
       {% endif %}
     {% endif %}
     {% for measure, sql in found.items() %}
@@ -73,7 +74,7 @@ rca_period_means as (
   from (
     select *, sum(rca_count * rca_avg) over ({{ period }}) / sum(rca_count) over ({{ period }}) as rca_mean
     from rca_cell_means
-    where rca_count > 0
+    where rca_count > 0 and rca_age is not null
   ) rca_pooled
   {{ dbt_rca._by('group', groups, 'rca_column', 'rca_measure', 'rca_age') }}
 ),

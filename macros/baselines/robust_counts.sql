@@ -86,7 +86,7 @@ rca_forecasts as (
     *,
     case when rca_age > 0 and (
       rca_n > 0
-      or avg(case when rca_age > 0 and rca_n >= 10 then 1e0 when rca_age > 0 and rca_n < 10 then 0e0 end)
+      or not rca_in_outage and avg(case when rca_age > 0 and rca_n >= 10 then 1e0 when rca_age > 0 and rca_n < 10 then 0e0 end)
         over ({{ dbt_rca._by('partition', groups, 'rca_age % ' ~ periods.season) }}) <= 0.25
     ) then rca_n end as rca_sound
   from rca_series

@@ -32,7 +32,7 @@
     {%- if column.kind not in placeholders -%}
       {%- set sides = [dbt_rca._as_text(column, sides[0]), dbt_rca._as_text(column, sides[1])] -%}
     {%- endif -%}
-    {{ ' and ' if not loop.first }}{{ dbt_rca._null_safe_equals(sides[0], sides[1], placeholders.get(column.kind, "''")) }}
+    {{ ' and ' if not loop.first }}{{ dbt_rca._null_safe_equals(sides[0], sides[1], column.kind, placeholders.get(column.kind, "''")) }}
   {%- else -%}
     true
   {%- endfor -%}
@@ -59,3 +59,22 @@
   join {{ cte }} on {{ dbt_rca._same(keys, 'rca_row', cte) }}
   where {{ dbt_rca._skip_if_empty(cte) }}
 {%- endmacro %}
+
+
+{% macro _skip_if_empty(cte) -%}
+  {{ dbt_rca._shortcut('exists (select 1 from ' ~ cte ~ ')') }}
+{%- endmacro %}
+
+
+{# The condition that a row has no key at all. #}
+{% macro _all_null(columns) -%}
+  ({{ columns | join(' is null and ', 'alias') }} is null)
+{%- endmacro %}
+
+
+{# The condition that a value is NaN or infinite. #}
+{% macro _is_not_finite(column, value=none) %}
+  {% set value = value or column.sql %}
+  {% set finite = dbt_rca._finite(column, value) %}
+  {{ return('false' if finite == value else '(' ~ value ~ ' is not null and ' ~ finite ~ ' is null)') }}
+{% endmacro %}

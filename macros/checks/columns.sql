@@ -76,9 +76,9 @@
 {%- endmacro %}
 
 
-{# `timestamp_column`, else the column that the node declares as its load time or event time, else none. #}
+{# `timestamp_column`, else the column that the node declares as its load time or event time, else none. `[]` asks for none. #}
 {% macro _timestamp_or_declared(table, name) %}
-  {% for declared in [dbt_rca._declared_loaded_at(table.node), table.node.config.get('event_time')] if declared and not name %}
+  {% for declared in [dbt_rca._declared_loaded_at(table.node), table.node.config.get('event_time')] if declared and not name and name != [] %}
     {% if dbt_rca._find_column(table, declared) or not table.columns %}
       {{ return(dbt_rca._column(table, 'timestamp_column', declared, 'time')) }}
     {% endif %}

@@ -94,13 +94,16 @@
 {% endmacro %}
 
 
-{# The table, cut down to the rows from `start` up to but not including `end`. Either may be none. #}
-{% macro _between(table, column, start, end) %}
+{#
+  The table, cut down to the rows from `start` up to but not including `end`. Either may be none.
+  `undated` keeps the rows without a time too.
+#}
+{% macro _between(table, column, start, end, undated=false) %}
   {% set conditions = [] %}
   {% for operator, moment in [('>=', start), ('<', end)] if moment %}
     {% do conditions.append(column.sql ~ ' ' ~ operator ~ ' ' ~ dbt_rca._moment(table, column, moment)) %}
   {% endfor %}
-  {{ return(dbt_rca._filtered(table, conditions | join(' and '))) }}
+  {{ return(dbt_rca._filtered(table, conditions | join(' and ') ~ (' or ' ~ column.sql ~ ' is null' if undated else ''))) }}
 {% endmacro %}
 
 

@@ -1,18 +1,26 @@
 {#
-  A join condition under which nulls match. `placeholder` is any value of the columns' type.
+  A join condition under which nulls match, and NaN too. `placeholder` is any value of the columns' kind.
   Postgres and Trino cannot hash `is not distinct from`, and would compare every pair of rows.
 #}
-{% macro _null_safe_equals(left, right, placeholder) -%}
-  {{ adapter.dispatch('_null_safe_equals', 'dbt_rca')(left, right, placeholder) }}
+{% macro _null_safe_equals(left, right, kind, placeholder) -%}
+  {{ adapter.dispatch('_null_safe_equals', 'dbt_rca')(left, right, kind, placeholder) }}
 {%- endmacro %}
 
-{% macro default___null_safe_equals(left, right, placeholder) -%}
+{% macro default___null_safe_equals(left, right, kind, placeholder) -%}
   coalesce({{ left }}, {{ placeholder }}) = coalesce({{ right }}, {{ placeholder }})
   and ({{ left }} is null) = ({{ right }} is null)
 {%- endmacro %}
 
-{% macro duckdb___null_safe_equals(left, right, placeholder) -%}
+{% macro duckdb___null_safe_equals(left, right, kind, placeholder) -%}
   {{ left }} is not distinct from {{ right }}
+{%- endmacro %}
+
+{% macro trino___null_safe_equals(left, right, kind, placeholder) -%}
+  {%- if kind == 'float' -%}
+    if({{ left }} = {{ left }}, {{ left }}, 0) = if({{ right }} = {{ right }}, {{ right }}, 0) and {{ left }} is not distinct from {{ right }}
+  {%- else -%}
+    {{ dbt_rca.default___null_safe_equals(left, right, kind, placeholder) }}
+  {%- endif -%}
 {%- endmacro %}
 
 
@@ -31,16 +39,16 @@
 {%- endmacro %}
 
 
-{# A condition that spares a scan when the CTE is empty. It must not change the result. #}
-{% macro _skip_if_empty(cte) -%}
-  {{ adapter.dispatch('_skip_if_empty', 'dbt_rca')(cte) }}
+{# A condition on a CTE that spares a scan. It must not change the result. #}
+{% macro _shortcut(condition) -%}
+  {{ adapter.dispatch('_shortcut', 'dbt_rca')(condition) }}
 {%- endmacro %}
 
-{% macro default___skip_if_empty(cte) -%}
-  exists (select 1 from {{ cte }})
+{% macro default___shortcut(condition) -%}
+  {{ condition }}
 {%- endmacro %}
 
-{% macro trino___skip_if_empty(cte) -%}
+{% macro trino___shortcut(condition) -%}
   {#- Trino computes a CTE again for each use. -#}
   true
 {%- endmacro %}
@@ -57,4 +65,18 @@
 {% macro postgres___expect_few_groups() -%}
   {#- Postgres expects a group for each timestamp, and spends seconds on compiling for them. -#}
   having least(count(*), 1) = 1
+{%- endmacro %}
+
+
+{# Ends a select, and keeps the rows for which a window condition holds. If there are rows, it must hold for one. #}
+{% macro _qualify(condition) -%}
+  {{ adapter.dispatch('_qualify', 'dbt_rca')(condition) }}
+{%- endmacro %}
+
+{% macro default___qualify(condition) -%}
+  order by case when {{ condition }} then 0 else 1 end fetch first 1 row with ties
+{%- endmacro %}
+
+{% macro duckdb___qualify(condition) -%}
+  qualify {{ condition }}
 {%- endmacro %}

@@ -4,8 +4,11 @@
 
   `blame` lists (table, query) pairs. A query gives the rows at fault: the keys, the columns in
   `blame_by`, and the aliases of the table's refs.
+
+  `unjudged` lists failures that say why there was nothing to judge. Each has `from`, and the SQL
+  of those columns that are not null.
 #}
-{% macro _failure_rows(keys, measures, blame=[], blame_by=[]) %}
+{% macro _failure_rows(keys, measures, blame=[], blame_by=[], unjudged=[]) %}
   {%- set matched = keys | map(attribute='alias') | list + blame_by %}
   {%- set columns = keys | map(attribute='alias') | list + measures + ['rca_reason', 'rca_detail', 'rca_rows'] %}
   {%- set blame = blame | selectattr('0.refs') | list %}
@@ -35,4 +38,20 @@ where rca_refs is null
   {%- else %}
 from rca_failures
   {%- endif %}
+  {#- `dbt build --empty` asks for tables without rows. #}
+  {%- for failure in unjudged if failure and not flags.EMPTY %}
+union all
+select {% for column in columns %}{{ failure.get(column, 0 if column == 'rca_rows' else 'null') }}, {% endfor %}'[]'
+from {{ failure.from }}
+  {%- endfor %}
+{% endmacro %}
+
+
+{# For `unjudged`: the table has no rows, or the CTE that is made from it. #}
+{% macro _no_rows(table, cte=none, condition='true') %}
+  {{ return({
+    'from': '(select 1 as rca_one from ' ~ (cte or table.from) ~ ' limit 1) rca_first having count(*) = 0 and ' ~ condition,
+    'rca_reason': "'empty'",
+    'rca_detail': dbt_rca._string_literal(table.node.name ~ ' has no rows, so there was nothing to judge.'),
+  }) }}
 {% endmacro %}

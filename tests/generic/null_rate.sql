@@ -11,11 +11,16 @@
     {% endif %}
     {#- No columns are known while `dbt compile` looks at a table that is not built yet. #}
     {% set names = columns or column_name or table.columns | map(attribute='name') | list or 'unknown_column' %}
+    {% set spare = [] %}
+    {% for column in table.columns if column.name.lower().startswith(('_', 'dbt_', 'rca_')) and not (columns or column_name) %}
+      {% do spare.append(column) %}
+    {% endfor %}
     {{ dbt_rca._null_rate(
       table,
       groups=dbt_rca._columns(table, 'group_by', group_by),
       periods=dbt_rca._measured_periods(table, timestamp, period, exclude_dates),
       columns=dbt_rca._columns(table, 'columns', names, alias='rca_value'),
+      optional=spare,
       max_increase=dbt_rca._number(table, 'max_increase', max_increase, at_most=1),
       max_rate=dbt_rca._number(table, 'max_rate', max_rate, at_most=1),
     ) }}

@@ -8,8 +8,7 @@
     {% set groups = dbt_rca._columns(table, 'group_by', group_by) %}
     {% set timestamp_column = timestamp_column or column_name %}
     {% set timestamp = dbt_rca._column(table, 'timestamp_column', timestamp_column, 'time') if timestamp_column else none %}
-    {% set history = 7 if method == 'stddev' else {'hour': 1008, 'day': 56, 'week': 16, 'month': 16} %}
-    {% set periods = dbt_rca._periods(table, timestamp, period, history, exclude_dates) %}
+    {% set periods = dbt_rca._periods(table, timestamp, period, dbt_rca._long_history(), exclude_dates) %}
     {% set default_change = 0 if method == 'stddev' else 0.2 %}
     {{ dbt_rca._row_count(
       table, groups, periods, method,

@@ -2,7 +2,7 @@
 {% macro _category_shifts(groups, periods, columns, max_share_change) %}
   {%- set chance = '4 * sqrt(rca_expected * abs(1 - rca_expected) / rca_total)' %}
   {%- set margin = 'greatest(' ~ max_share_change ~ ' + 1e-12, 3 * rca_spread, ' ~ chance ~ ')' %}
-  {%- set when = dbt_rca._judged_words(periods) %}
+  {%- set when = dbt_rca._period_words(periods) %}
   {%- set observed, expected = dbt_rca._percent('rca_observed'), dbt_rca._percent('rca_expected') %}
 {{ dbt_rca._category_shares(groups, periods, columns) }},
 
@@ -11,9 +11,9 @@ rca_category_shifts as (
     *,
     rca_observed - rca_expected as rca_change,
     case rca_reason
-      when 'new_category' then {{ dbt_rca._sentence('{} has a new value ' ~ when ~ ', in {} of rows.', 'rca_column', observed) }}
-      when 'missing_category' then {{ dbt_rca._sentence('{} lacks a value ' ~ when ~ ' that {} of rows usually have.', 'rca_column', expected) }}
-      else {{ dbt_rca._sentence('A value of {} is in {} of rows ' ~ when ~ ', and usually in {}.', 'rca_column', observed, expected) }}
+      when 'new_category' then {{ dbt_rca._sentence('{} has a new value {}, in {} of rows.', 'rca_column', when, observed) }}
+      when 'missing_category' then {{ dbt_rca._sentence('{} lacks a value {} that {} of rows usually have.', 'rca_column', when, expected) }}
+      else {{ dbt_rca._sentence('A value of {} is in {} of rows {}, and usually in {}.', 'rca_column', observed, when, expected) }}
     end as rca_detail
   from (
     select
@@ -55,7 +55,7 @@ rca_category_counts as (
     from rca_cells
     {{ dbt_rca._join_each('rca_column', columns | map(attribute='name') | list) }}
   ) rca_values
-  where rca_category is not null
+  where rca_category is not null and rca_age is not null
   {{ dbt_rca._by('group', groups, 'rca_column', 'rca_category', 'rca_age') }}
 ),
 
@@ -75,12 +75,13 @@ rca_shares as (
       rca_n / sum(rca_n) over ({{ series }}, rca_age) as rca_share,
       sum(case when rca_age = 0 then rca_n end) over ({{ series }}) as rca_total,
       count(case when rca_age > 0 and rca_place = 1 then 1 end) over ({{ series }}) as rca_history,
+      max(rca_age) over ({{ series }}) as rca_oldest,
       count(case when rca_age > 0 and rca_place = 1 and {{ on_weekday }} then 1 end) over ({{ series }}) as rca_weekday_history
     from (
       select *, row_number() over ({{ series }}, rca_age order by rca_n) as rca_place from rca_category_counts
     ) rca_placed
   ) rca_totalled
-  where rca_total > 0 and rca_history >= {{ periods.min_history }}
+  where rca_total > 0 and {{ dbt_rca._has_history(periods, 'rca_history', 'rca_oldest', 'rca_total') }}
   {{ dbt_rca._by('group', groups, 'rca_column', 'rca_category', 'rca_history', 'rca_weekday_history', 'rca_total') }}
 )
 {% endmacro %}

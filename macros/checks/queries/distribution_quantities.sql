@@ -1,6 +1,6 @@
 {# CTEs that end in rca_quantity_shifts: numbers and times that moved, with the move named if it has a name. #}
 {% macro _quantity_shifts(groups, periods, measures, max_shift) %}
-  {%- set when = dbt_rca._judged_words(periods) %}
+  {%- set when = dbt_rca._period_words(periods) %}
   {%- set observed, expected = dbt_rca._rounded('rca_observed'), dbt_rca._rounded('rca_expected') %}
   {%- set is_whole_hours = 'abs(round(rca_hours)) between 1 and 14 and abs(rca_hours - round(rca_hours)) <= 0.2 + rca_hours_slack' %}
 {{ dbt_rca._quantity_baseline(groups, periods, measures) }},
@@ -16,18 +16,18 @@ rca_quantity_shifts as (
     end as rca_change,
     rca_column || case
       when rca_reason = 'unit_change' then {{ dbt_rca._sentence(
-        ' is {} times {} than usual ' ~ when ~ ', as if its unit had changed.',
-        dbt_rca._whole('greatest(rca_factor, 1 / rca_factor)'), "case when rca_factor > 1 then 'larger' else 'smaller' end"
+        ' is {} times {} than usual {}, as if its unit had changed.',
+        dbt_rca._whole('greatest(rca_factor, 1 / rca_factor)'), "case when rca_factor > 1 then 'larger' else 'smaller' end", when
       ) }}
-      when rca_reason = 'sign_flip' then {{ dbt_rca._sentence(' changed sign ' ~ when ~ ': its mean is {}, and usually {}.', observed, expected) }}
+      when rca_reason = 'sign_flip' then {{ dbt_rca._sentence(' changed sign {}: its mean is {}, and usually {}.', when, observed, expected) }}
       when rca_hours is not null then {{ dbt_rca._sentence(
-        ' is {} {} than usual ' ~ when ~ '{}.',
+        ' is {} {} than usual {}{}.',
         "case when rca_reason = 'time_shift' then " ~ dbt_rca._counted('abs(round(rca_hours))', 'hour')
           ~ ' else ' ~ dbt_rca._duration_words('abs(rca_hours) * 3600') ~ ' end',
-        "case when rca_hours > 0 then 'later' else 'earlier' end",
+        "case when rca_hours > 0 then 'later' else 'earlier' end", when,
         "case when rca_reason = 'time_shift' then ', as if its time zone had changed' else '' end"
       ) }}
-      else {{ dbt_rca._sentence(' shifted ' ~ when ~ ': its mean is {}, and usually {}.', observed, expected) }}
+      else {{ dbt_rca._sentence(' shifted {}: its mean is {}, and usually {}.', when, observed, expected) }}
     end as rca_detail
   from (
     select

@@ -15,8 +15,11 @@ rca_compared as (
     {{ dbt_rca._aliases(keys) }}count(*) as rca_rows,
     {{ dbt_rca._names_where(compared, 'min({}) <> max({}) or count({}) not in (0, count(*))') }} as rca_differing_columns
   from (
-    select {% for column in compared %}{{ dbt_rca._comparable(column, column.alias) }} as {{ column.alias }}, {% endfor %}
-      {{- keys | join(', ', 'alias') }}
+    select {% for column in compared %}
+      {#- As text, since not every engine gives NaN a place in the order. #}
+      {{ 'cast(' ~ column.alias ~ ' as ' ~ dbt.type_string() ~ ')' if column.kind == 'float' else dbt_rca._comparable(column, column.alias) }} as {{ column.alias }},
+      {%- endfor %}
+      {{ keys | join(', ', 'alias') }}
     from rca_copies
   ) rca_comparable
   {{ dbt_rca._by('group', keys) }}

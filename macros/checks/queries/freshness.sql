@@ -2,16 +2,17 @@
   {%- set times = dbt_rca._freshness_columns(table, timestamp, loaded_at, max_age) %}
   {%- set now = dbt_rca._timestamp_literal(table.now.astimezone(table.zone)) %}
   {%- set lag_limit = dbt_rca._as_double('null' if max_lag is none else max_lag.total_seconds()) %}
+  {%- set newest, loaded = dbt_rca._finite(timestamp, 'rca_newest_value'), dbt_rca._finite(loaded_at or timestamp, 'rca_loaded') %}
 with {{ dbt_rca._latest_arrivals(table, groups, times, loaded_at, max_age, lag_limit) }},
 
 rca_measured as (
   select
     rca_latest.*,
     {{ now }} as rca_now,
-    {{ dbt_rca._wall_clock(table, timestamp, 'rca_newest_value') }} as rca_newest,
-    {{ dbt_rca._wall_clock(table, loaded_at or timestamp, 'rca_loaded') }} as rca_last_loaded_at,
-    {{ dbt_rca._seconds_ago(table, timestamp, 'rca_newest_value') }} as rca_age_seconds,
-    {{ dbt_rca._seconds_ago(table, loaded_at or timestamp, 'rca_loaded') }} as rca_idle_seconds,
+    {{ dbt_rca._wall_clock(table, timestamp, newest) }} as rca_newest,
+    {{ dbt_rca._wall_clock(table, loaded_at or timestamp, loaded) }} as rca_last_loaded_at,
+    {{ dbt_rca._seconds_ago(table, timestamp, newest) }} as rca_age_seconds,
+    {{ dbt_rca._seconds_ago(table, loaded_at or timestamp, loaded) }} as rca_idle_seconds,
     {{ dbt_rca._as_double(max_age.total_seconds()) }} as rca_max_age_seconds,
     {{ lag_limit }} as rca_max_lag_seconds
   from (select 1 as rca_one) rca_always
@@ -24,9 +25,9 @@ rca_measured as (
   from ({{ dbt_rca._rows(table, groups + table.refs + times) }}) rca_row
   join rca_failures on {{ dbt_rca._same(groups, 'rca_row', 'rca_failures') }}
   where case rca_reason
-    when 'missing' then rca_time = rca_newest_value
     when 'late' then rca_lag > coalesce(rca_max_lag_seconds, 0)
-    else rca_is_future
+    when 'future' then rca_is_future
+    else rca_time = rca_newest_value
   end
 {%- endset %}
 {{ dbt_rca._failure_rows(groups, [
@@ -86,7 +87,7 @@ rca_latest as (
     {% set loaded = 'case when ' ~ is_loaded ~ ' then ' ~ loaded_at.sql ~ ' end' %}
     {% set lag -%}
       case when {{ loaded_at.sql }} >= {{ dbt_rca._moment(table, loaded_at, table.now - max_age) }} and {{ is_loaded }} and not {{ is_future }}
-        then floor(0.5 + {{ dbt_rca._seconds_ago(table, timestamp) }} - {{ dbt_rca._seconds_ago(table, loaded_at) }})
+        then floor(0.5 + {{ dbt_rca._seconds_ago(table, timestamp, dbt_rca._finite(timestamp)) }} - {{ dbt_rca._seconds_ago(table, loaded_at) }})
       end
     {%- endset %}
   {% endif %}
@@ -117,17 +118,19 @@ rca_failures as (
         words('rca_lag_p50_seconds'), words('rca_lag_p95_seconds'), words('rca_lag_p99_seconds'), name,
         words('coalesce(rca_max_lag_seconds, rca_max_age_seconds)')
       ) }}
+      when rca_reason = 'no_load_time' then 'The new rows have no recent load time, so their lag cannot be measured.'
       when rca_newest is null then {{ dbt_rca._sentence('No row has a {} up to now.', name) }}
       else {{ dbt_rca._sentence(
         'The newest {} is {} old; the limit is {}.', name, words('rca_age_seconds'), words('rca_max_age_seconds')
       ) }}
     end as rca_detail
   from rca_measured
-  {{ dbt_rca._join_each('rca_reason', ['missing', 'late', 'future']) }}
+  {{ dbt_rca._join_each('rca_reason', ['missing', 'late', 'future', 'no_load_time']) }}
   where case rca_reason
     when 'missing' then {{ is_stale }} and not {{ lag_explains }}
     when 'late' then rca_lag_p95_seconds > rca_max_lag_seconds or ({{ is_stale }} and {{ lag_explains }})
-    else rca_future_rows > 0
+    when 'future' then rca_future_rows > 0
+    else rca_max_lag_seconds is not null and rca_lag_p95_seconds is null and not {{ is_stale }}
   end
 )
 {% endmacro %}

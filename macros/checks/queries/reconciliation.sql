@@ -8,26 +8,41 @@
   {%- set cut_names = cuts.model | join(', ', 'alias') %}
   {%- set periods = sides.model.periods %}
   {%- set values = dbt_rca._sentence(' is {} in the model and {} upstream.', dbt_rca._rounded('rca_model_value'), dbt_rca._rounded('rca_upstream_value')) %}
+  {%- set differs = '(abs(rca_difference) > ' ~ tolerance ~ ' * abs(rca_upstream_value) + rca_precision * (abs(rca_upstream_value) + 1))' %}
+  {%- set is_odd = dbt_rca._is_odd_sum %}
+  {%- set alive = 'select 1 from rca_totals where rca_n_upstream > 0' %}
 with {{ dbt_rca._totals_of_both(windows, cuts, sums) }},
 
 rca_failures as (
   select
     *,
-    {{ dbt_rca._as_timestamp('rca_period_start' ~ (
-      " + interval '7' day" if periods and periods.unit == 'week' else " + interval '1' " ~ periods.unit if periods else ''
-    )) }} as rca_period_end,
+    {{ dbt_rca._period_end(periods) }} as rca_period_end,
     {{ dbt_rca._as_double(tolerance) }} as rca_tolerance,
     case when rca_column is null then abs(rca_difference) else rca_model_rows end as rca_rows,
-    case
-      when rca_column is not null then 'sum_mismatch'
-      when rca_model_rows = 0 then 'missing' when rca_upstream_rows = 0 then 'extra' else 'count_mismatch'
-    end as rca_reason,
-    case when rca_column is not null then 'The sum of ' || rca_column || {{ values }}
+    case rca_reason
+      when 'sum_mismatch' then 'The sum of ' || rca_column || {{ values }}
+      when 'not_finite' then 'The sum of ' || rca_column || ' is NaN or infinite ' || case
+        when not {{ is_odd('rca_model_value') }} then 'upstream.' when {{ is_odd('rca_upstream_value') }} then 'on both sides.' else 'in the model.' end
+      when 'all_null' then rca_column || ' is null in every row ' || case
+        when rca_model_sum is not null then 'upstream.' when rca_upstream_sum is null then 'on both sides.' else 'of the model.' end
       else {{ dbt_rca._sentence('The model has {} here, and upstream has {}.', dbt_rca._counted('rca_model_rows'), 'rca_upstream_rows') }}
     end as rca_detail
-  from rca_differences
-  where abs(rca_difference) > {{ tolerance }} * abs(rca_upstream_value) + rca_rounding
-    and (rca_column is null or least(rca_model_rows, rca_upstream_rows) > 0)
+  from (
+    select
+      *,
+      case
+        when rca_column is null then case
+          when not {{ differs }} then null when rca_model_rows = 0 then 'missing' when rca_upstream_rows = 0 then 'extra' else 'count_mismatch' end
+        when least(rca_model_rows, rca_upstream_rows) = 0 then null
+        when {{ is_odd('rca_difference') }} then 'not_finite'
+        when {{ differs }} then 'sum_mismatch'
+        when (rca_model_sum is null and rca_upstream_sum is not null) or count(rca_upstream_sum) over (partition by rca_column) = 0 then 'all_null'
+      end as rca_reason
+    from (
+      select *, coalesce(rca_model_sum, 0) as rca_model_value, coalesce(rca_upstream_sum, 0) as rca_upstream_value from rca_differences
+    ) rca_valued
+  ) rca_judged
+  where rca_reason is not null
 ),
 
 rca_at_odds as (select distinct {{ cut_names }} from rca_failures where rca_reason <> 'extra'),
@@ -39,19 +54,24 @@ rca_extra as (select {{ cut_names }} from rca_failures where rca_reason = 'extra
     (sides.upstream, dbt_rca._rows_with_keys(windows.upstream, cuts.upstream, 'rca_at_odds')),
     (sides.model, dbt_rca._rows_with_keys(windows.model, cuts.model, 'rca_extra')),
   ],
-  ['rca_period_start']
+  ['rca_period_start'],
+  [
+    dbt_rca._stopped(sides.upstream, [], sides.upstream.periods, alive ~ ' and rca_period_start = ' ~ dbt_rca._timestamp_literal(periods.start))
+    if periods else dbt_rca._no_rows(sides.upstream, 'rca_totals')
+  ]
 ) }}
+{% endmacro %}
+
+
+{% macro _is_odd_sum(value) %}
+  {{ return(dbt_rca._is_not_finite({'kind': 'float'}, value)) }}
 {% endmacro %}
 
 
 {# The running period is left out: the model is always a little behind there. #}
 {% macro _complete_periods(table, is_bounded) %}
   {% set periods = table.periods %}
-  {% if not periods or is_bounded %}
-    {{ return(dbt_rca._between(table, periods.column, periods.since, periods.end) if periods else table) }}
-  {% endif %}
-  {% set time = periods.column.sql %}
-  {{ return(dbt_rca._filtered(table, time ~ ' < ' ~ dbt_rca._moment(table, periods.column, periods.end) ~ ' or ' ~ time ~ ' is null')) }}
+  {{ return(dbt_rca._between(table, periods.column, periods.since if is_bounded, periods.end, not is_bounded) if periods else table) }}
 {% endmacro %}
 
 
@@ -63,7 +83,7 @@ rca_totals as (
   select
     {%- for measure in measures %}
       {%- for name in windows %}
-    coalesce(sum(case when rca_side = '{{ name }}' then {{ measure.alias }} end), 0) as {{ measure.alias }}_{{ name }},
+    sum(case when rca_side = '{{ name }}' then {{ measure.alias }}{{ ' else 0' if measure.alias == 'rca_n' }} end) as {{ measure.alias }}_{{ name }},
       {%- endfor %}
     {%- endfor %}
     {{ cuts.model | join(', ', 'alias') }}
@@ -86,10 +106,10 @@ rca_totals as (
 
 rca_differences as (
   select
-    {{ keys }}rca_column, rca_n_model as rca_model_rows, rca_n_upstream as rca_upstream_rows,
+    {{ keys }}rca_column, rca_precision, rca_n_model as rca_model_rows, rca_n_upstream as rca_upstream_rows,
     {%- for name, template in {
-      'rca_model_value': '{}_model', 'rca_upstream_value': '{}_upstream', 'rca_difference': '{}_model - {}_upstream',
-      'rca_rounding': 'rca_precision * (abs({}_upstream) + 1)',
+      'rca_model_sum': '{}_model', 'rca_upstream_sum': '{}_upstream',
+      'rca_difference': 'coalesce({}_model, 0) - coalesce({}_upstream, 0)',
     }.items() %}
     case rca_place
       {%- for measure in measures %} when {{ loop.index }} then {{ dbt_rca._as_double(template | replace('{}', measure.alias)) }}{% endfor %}

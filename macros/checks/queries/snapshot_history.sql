@@ -1,11 +1,16 @@
 {# `open_end` is the SQL that marks a current version in place of null, or none. #}
 {% macro _snapshot_history(table, keys, valid_from, valid_to, open_end) %}
   {%- set end = 'nullif(' ~ valid_to.sql ~ ', ' ~ open_end ~ ')' if open_end else valid_to.sql %}
+  {%- set end = dbt_rca._finite(valid_to, end) if valid_to.kind == 'float' else end %}
+  {#- No change comes after infinity, but a first version may well start before all time. #}
+  {%- set finite, past = dbt_rca._finite(valid_from), "date '1970-01-01'" if dbt_rca._is_time(valid_from) else 0 %}
+  {%- set start = 'coalesce(' ~ finite ~ ', case when ' ~ valid_from.sql ~ ' < ' ~ past ~ ' then ' ~ valid_from.sql ~ ' end)'
+    if finite != valid_from.sql else finite %}
   {#- Inverted and frozen versions have no place in time: they sort last, and overlap nothing. #}
   {%- set range = [
-    {'alias': 'rca_from', 'sql': valid_from.sql},
+    {'alias': 'rca_from', 'sql': start},
     {'alias': 'rca_to', 'sql': end},
-    {'alias': 'rca_place', 'sql': 'case when ' ~ end ~ ' < ' ~ valid_from.sql ~ ' then null else ' ~ valid_from.sql ~ ' end'},
+    {'alias': 'rca_place', 'sql': 'case when ' ~ end ~ ' < ' ~ start ~ ' then null else ' ~ start ~ ' end'},
   ] %}
   {%- set faults = {
     'multiple_current': 'rca_to is null and rca_current_versions > 1',
@@ -43,8 +48,8 @@ rca_faults as (
 rca_failures as (
   select
     {{ dbt_rca._aliases(keys) }}rca_reason, count(*) as rca_rows,
-    {{ dbt_rca._wall_clock(table, valid_from, 'min(rca_from)') if dbt_rca._is_time(valid_from) else 'min(rca_from)' }} as rca_valid_from,
-    {{ dbt_rca._wall_clock(table, valid_to, 'max(rca_to)') if dbt_rca._is_time(valid_to) else 'max(rca_to)' }} as rca_valid_to,
+    {{ dbt_rca._wall_clock(table, valid_from, dbt_rca._finite(valid_from, 'min(rca_from)')) if dbt_rca._is_time(valid_from) else 'min(rca_from)' }} as rca_valid_from,
+    {{ dbt_rca._wall_clock(table, valid_to, dbt_rca._finite(valid_to, 'max(rca_to)')) if dbt_rca._is_time(valid_to) else 'max(rca_to)' }} as rca_valid_to,
     'This key has ' || {{ dbt_rca._counted('count(*)', 'version') }} || case rca_reason
       when 'multiple_current' then ' marked as current.'
       when 'overlap' then ' still valid after the next one began.'

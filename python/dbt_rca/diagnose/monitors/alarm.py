@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, tzinfo
 from decimal import Decimal
+from math import isfinite
 from typing import Any, Self
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -77,6 +78,11 @@ class Alarm:
         failures = self.failures.where(any_of(*(equals(column(measure), v) for v in values)))
         return replace(self, records=records, failures=failures) if records else None
 
+    def lacking(self, measure: str, *values: object) -> Self | None:
+        """The failure rows with none of these values, if there are any."""
+        others = [record[measure] for record in self.records if record[measure] not in values]
+        return self.having(measure, *dict.fromkeys(others)) if others else None
+
     def by(self, measure: str) -> list[Self]:
         values = dict.fromkeys(record[measure] for record in self.records)
         return [part for value in values if (part := self.having(measure, value))]
@@ -145,6 +151,9 @@ def equals(value: Expr, known: object) -> Expr:
         return is_null(value)
     if isinstance(known, str | int | date):
         return value.eq(exp.convert(known))
+    if isinstance(known, float | Decimal) and not isfinite(known):
+        number = exp.cast(exp.Literal.string(Decimal(known)), "double")
+        return exp.NullSafeEQ(this=value.copy(), expression=number)
     if isinstance(known, float | Decimal):
         return value.eq(exp.Literal.number(known))
     return as_text(value).eq(exp.Literal.string(known))

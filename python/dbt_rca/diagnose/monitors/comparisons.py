@@ -1,6 +1,7 @@
 """The tests that set a model against its upstream: watermark, reconciliation and backlog."""
 
 from dataclasses import replace
+from datetime import datetime
 
 from sqlglot import exp
 
@@ -9,10 +10,12 @@ from dbt_rca.diagnose.data.experiments import differences
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.monitors.alarm import Alarm
 from dbt_rca.diagnose.monitors.lateness import SKEW
+from dbt_rca.diagnose.monitors.unjudged import no_rows, not_finite, unusable
 from dbt_rca.diagnose.monitors.volume import Volume
 from dbt_rca.domain.causes import Cause
 from dbt_rca.sql.build import (
     Expr,
+    all_of,
     among,
     any_of,
     column,
@@ -29,19 +32,30 @@ from dbt_rca.sql.relations import Stored
 from dbt_rca.sql.rows import Rows
 
 
+def explain_stopped_upstream(alarm: Alarm) -> list[Finding]:
+    upstream = _upstream(alarm)
+    time = alarm.time_column(is_first_argument=True) if alarm["rca_period_start"] else None
+    return no_rows(alarm, upstream, time and _upstream_column(alarm, upstream, time).name)
+
+
 def explain_watermark(alarm: Alarm) -> list[Finding]:
     """A watermark in the future skips all else, so it is the one fault."""
     name = alarm.named("watermark_column")[0]
     if ahead := alarm.having("rca_reason", "future_watermark"):
-        first = min(record["rca_model_value"] for record in ahead.records)
-        clock = alarm.clock(name)
-        rows = ahead.failing_rows().where(clock.time > clock.at(first - SKEW))
+        marks = [record["rca_model_value"] for record in ahead.records]
+        if times := [mark for mark in marks if isinstance(mark, datetime)]:
+            clock = alarm.clock(name)
+            rows = ahead.failing_rows().where(clock.time > clock.at(min(times) - SKEW))
+        else:
+            rows = not_finite(alarm, alarm.tested, name) or ahead.failing_rows()
         return [
             replace(found, cause=Cause.FUTURE_WATERMARK)
             if found.cause is Cause.BAD_VALUE_IN_SOURCE
             else found
             for found in ahead.bad_values(rows, name, Cause.BAD_VALUE_IN_SOURCE)
         ]
+    if alarm.having("rca_reason", "all_null"):
+        return unusable(alarm, alarm.tested, name)
     if empty := alarm.having("rca_reason", "empty_target"):
         expected = empty.total("rca_rows")
         return Volume.of(
@@ -58,6 +72,25 @@ def explain_watermark(alarm: Alarm) -> list[Finding]:
 
 
 def explain_reconciliation(alarm: Alarm) -> list[Finding]:
+    odd = alarm.having("rca_reason", "not_finite", "all_null")
+    findings = [found for part in (odd.by("rca_column") if odd else []) for found in _odd_sum(part)]
+    rest = alarm.lacking("rca_reason", "not_finite", "all_null")
+    return findings + (_totals_at_odds(rest) if rest else [])
+
+
+def _odd_sum(alarm: Alarm) -> list[Finding]:
+    """The model's own rows are followed if they have such values, and else the upstream's."""
+    name, upstream = alarm.column(alarm["rca_column"]), _upstream(alarm)
+    theirs = _upstream_column(alarm, upstream, name).name
+    ours = alarm.failing_rows().where(all_of(_periods_at_odds(alarm)))
+    if alarm.having("rca_reason", "not_finite"):
+        odd = not_finite(alarm, ours, name)
+        if not (odd and alarm.tracer.count(odd)):
+            return unusable(alarm, upstream, theirs)
+    return unusable(alarm, ours, name) or unusable(alarm, upstream, theirs)
+
+
+def _totals_at_odds(alarm: Alarm) -> list[Finding]:
     """Counts are followed like any volume. All else is left to the experiments."""
     counts = alarm.having("rca_column", None)
     if counts is None:
@@ -83,12 +116,16 @@ def explain_backlog(alarm: Alarm) -> list[Finding]:
     graph, names, upstream = alarm.tracer.graph, alarm.named("key"), _upstream(alarm)
     key = [_upstream_column(alarm, upstream, name) for name in names]
     if offset := alarm.arguments.get("offset_column"):
+        if alarm.having("rca_reason", "no_offset"):
+            return unusable(alarm, upstream, _upstream_column(alarm, upstream, offset).name)
         newest = greatest(_upstream_column(alarm, upstream, offset))
         behind = upstream.where(keyed(key, alarm.failures.keys(graph, list(map(column, names)))))
         wanted = behind.select(numbered([*key, newest]))
         return _absent(
             alarm, [*names, alarm.column(offset)], wanted.group_by(*key) if key else wanted
         )
+    if alarm.tracer.count(unnamed := upstream.where(all_of(*map(is_null, key)))):
+        return alarm.bad_values(unnamed, key[0].name, Cause.NULL_IN_SOURCE)
     loaded = alarm.tested.keys(graph, list(map(column, names)))
     wanted = upstream.where(fails(keyed(key, loaded))).select(numbered(key)).group_by(*key)
     if time := alarm.arguments.get("timestamp_column"):

@@ -5,18 +5,15 @@ from dataclasses import replace
 from datetime import timedelta
 from statistics import median
 
-from sqlglot import exp
-
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.monitors.alarm import Alarm
 from dbt_rca.diagnose.monitors.lateness import SKEW, future_rows, late_rows
-from dbt_rca.diagnose.monitors.periods import Band, Periods, rows_by_day, with_zeros
+from dbt_rca.diagnose.monitors.periods import Band, Periods, with_zeros
+from dbt_rca.diagnose.monitors.unjudged import no_rows, nothing_since, unusable
 from dbt_rca.diagnose.monitors.volume import Volume
-from dbt_rca.domain.wording import utc
+from dbt_rca.domain.causes import Cause
 from dbt_rca.sql.build import count
 from dbt_rca.sql.rows import Rows
-
-_TICK = timedelta(seconds=1)
 
 
 def explain_row_count(alarm: Alarm) -> list[Finding]:
@@ -24,8 +21,19 @@ def explain_row_count(alarm: Alarm) -> list[Finding]:
     return [found for part in parts if part for found in _row_count(part)]
 
 
+def explain_stopped(alarm: Alarm) -> list[Finding]:
+    """The reason `empty` of a test that counts no rows itself."""
+    time = alarm.time_column() if alarm["rca_period_start"] else None
+    return no_rows(alarm, _groups(alarm, has_any=False), time)
+
+
 def explain_freshness(alarm: Alarm) -> list[Finding]:
-    rules = {"missing": _nothing_new, "late": late_rows, "future": future_rows}
+    rules = {
+        "missing": _nothing_new,
+        "late": late_rows,
+        "future": future_rows,
+        "no_load_time": _no_load_time,
+    }
     return [found for part in alarm.by("rca_reason") for found in rules[part["rca_reason"]](part)]
 
 
@@ -50,7 +58,8 @@ def wrong_volume(
 
 
 def _row_count(alarm: Alarm) -> list[Finding]:
-    periods = alarm.periods(alarm.time_column(is_first_argument=True))
+    time = alarm.time_column(is_first_argument=True)
+    periods = alarm.periods(time)
     observed, least = alarm.total("rca_rows"), alarm.total("rca_lower")
     expected = alarm.total("rca_expected")
     if alarm["rca_reason"] != "high":
@@ -61,6 +70,8 @@ def _row_count(alarm: Alarm) -> list[Finding]:
             alarm.tracer, rows, alarm.trail.unsure(), observed=observed, expected=expected
         ).follow()
     walk, counts = wrong_volume(alarm, rows, periods, observed, expected)
+    if not observed and not (counts and alarm.total("rca_expected")):
+        return no_rows(alarm, rows, time)
     values = with_zeros(counts)
     band = least, alarm.total("rca_upper") or None
     metric = periods.metric(
@@ -71,27 +82,19 @@ def _row_count(alarm: Alarm) -> list[Finding]:
 
 
 def _nothing_new(alarm: Alarm) -> list[Finding]:
-    """The span that should hold rows is set against the last one that did."""
     clock, now = alarm.clock(alarm.named("timestamp_column")[0]), alarm["rca_now"]
     span = timedelta(seconds=float(alarm["rca_max_age_seconds"]))
     newest = max(filter(None, (record["rca_newest"] for record in alarm.records)), default=None)
     rows = _groups(alarm, has_any=newest is not None)
-    usual = clock.between(newest - span + _TICK, newest + _TICK) if newest else exp.false()
-    walk = Volume.of(
-        alarm.tracer,
-        rows,
-        alarm.trail.unsure(newest is None),
-        judged=clock.between(now - span, now + SKEW),
-        usual=usual,
-        observed=0,
-        expected=alarm.tracer.count(rows.where(usual)) or 1,
-        when=f"since {utc(clock.instant(now - span))}",
-    )
-    if newest is None:
-        return walk.follow()
-    metric = rows_by_day(alarm.tracer, rows, clock, newest, now)
-    began = clock.instant(newest)
-    return [replace(found, metric=metric, began=found.began or began) for found in walk.follow()]
+    return nothing_since(alarm, rows, clock, newest, now - span, now + SKEW)
+
+
+def _no_load_time(alarm: Alarm) -> list[Finding]:
+    clock, now = alarm.clock(alarm.named("timestamp_column")[0]), alarm["rca_now"]
+    span = timedelta(seconds=float(alarm["rca_max_age_seconds"]))
+    rows = alarm.failing_rows().where(clock.between(now - span, now + SKEW))
+    name = alarm.column(alarm.arguments.get("loaded_at_column") or alarm.node.loaded_at_field or "")
+    return unusable(alarm, rows, name) or alarm.bad_values(rows, name, Cause.BAD_VALUE_IN_SOURCE)
 
 
 def _groups(alarm: Alarm, *, has_any: bool) -> Rows:

@@ -12,6 +12,7 @@ from dbt_rca.diagnose.monitors.categories import changed_categories
 from dbt_rca.diagnose.monitors.means import has_moved, moved_numbers
 from dbt_rca.diagnose.monitors.periods import Periods, type_behind
 from dbt_rca.diagnose.monitors.segments import Comparison
+from dbt_rca.diagnose.monitors.unjudged import unusable
 from dbt_rca.domain.incident import Metric
 from dbt_rca.sql.build import Expr, all_of, column, fails
 from dbt_rca.sql.columns import Place, made_from, places_in
@@ -24,17 +25,15 @@ _MOST_COLUMNS = 8
 
 
 def explain_distribution(alarm: Alarm) -> list[Finding]:
-    findings = []
-    for part in alarm.by("rca_column"):
-        name, periods = part.column(part["rca_column"]), part.periods(part.time_column())
-        if periods is None:
-            findings.append(part.stuck("the column that the test cuts periods by is not known"))
-        elif part["rca_category"] is not None:
-            findings += changed_categories(part, name, periods)
-        else:
-            moved, metric = _moved(part, name, periods), _means(part, name, periods)
-            findings += [replace(found, metric=metric) for found in moved]
-    return findings
+    name, periods = alarm.column(alarm["rca_column"]), alarm.periods(alarm.time_column())
+    if periods is None:
+        return [alarm.stuck("the column that the test cuts periods by is not known")]
+    if odd := alarm.having("rca_reason", "not_finite", "all_null"):
+        return unusable(odd, odd.failing_rows().where(periods.judged), name)
+    if alarm["rca_category"] is not None:
+        return changed_categories(alarm, name, periods)
+    moved, metric = _moved(alarm, name, periods), _means(alarm, name, periods)
+    return [replace(found, metric=metric) for found in moved]
 
 
 def _moved(alarm: Alarm, name: str, periods: Periods) -> list[Finding]:

@@ -9,9 +9,10 @@ from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.values import BadValues
 from dbt_rca.diagnose.monitors.alarm import Alarm
 from dbt_rca.diagnose.monitors.segments import Comparison, rank_segments
+from dbt_rca.diagnose.monitors.unjudged import not_finite, unusable
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.incident import Prevention
-from dbt_rca.sql.build import Expr, column, is_null
+from dbt_rca.sql.build import Expr, all_of, column, is_null
 from dbt_rca.sql.relations import Stored
 from dbt_rca.sql.rows import Rows
 from dbt_rca.sql.variants import variant
@@ -42,7 +43,16 @@ class _RisingNulls(BadValues):
 
 
 def explain_null_rate(alarm: Alarm) -> list[Finding]:
-    return [found for part in alarm.by("rca_column") for found in _one_column(part)]
+    """NaN and infinity count as null, and are the fault if they are most of the rise."""
+    name, periods = alarm.column(alarm["rca_column"]), alarm.periods(alarm.time_column())
+    if alarm["rca_reason"] == "undated":
+        return unusable(alarm, alarm.tested, name)
+    rows = alarm.failing_rows().where(all_of(periods.judged if periods else None))
+    odd = not_finite(alarm, rows, name)
+    usual = alarm.total("rca_expected") / len(alarm.records) * alarm.total("rca_period_rows")
+    if odd and alarm.tracer.count(odd) > max(alarm.total("rca_rows") - usual, 0) / 2:
+        return alarm.bad_values(odd, name, Cause.BAD_VALUE_IN_SOURCE)
+    return _one_column(alarm)
 
 
 def _one_column(alarm: Alarm) -> list[Finding]:
@@ -50,7 +60,7 @@ def _one_column(alarm: Alarm) -> list[Finding]:
     rows, periods = alarm.failing_rows(), alarm.periods(time)
     # Where the usual rate is itself above the limit, the usual nulls are at fault too.
     usual = alarm["rca_expected"]
-    jumped = usual is not None and usual <= alarm["rca_upper"]
+    jumped = usual is not None and usual <= alarm["rca_upper"] and usual < 1
     were_usual = jumped and alarm.total("rca_expected") > 0
     tested = Comparison(
         rows.where(periods.judged) if periods else rows,

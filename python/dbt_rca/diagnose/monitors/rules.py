@@ -11,9 +11,10 @@ from dbt_rca.diagnose.monitors.alarm import Alarm
 from dbt_rca.diagnose.monitors.comparisons import (
     explain_backlog,
     explain_reconciliation,
+    explain_stopped_upstream,
     explain_watermark,
 )
-from dbt_rca.diagnose.monitors.counts import explain_freshness, explain_row_count
+from dbt_rca.diagnose.monitors.counts import explain_freshness, explain_row_count, explain_stopped
 from dbt_rca.diagnose.monitors.distributions import explain_distribution
 from dbt_rca.diagnose.monitors.moving_up import moved_up
 from dbt_rca.diagnose.monitors.null_rates import explain_null_rate
@@ -62,14 +63,30 @@ def monitor_findings(symptom: Symptom, tested: Rows, failures: Rows) -> list[Fin
     if not shown:
         why = "the test finds nothing now, so the data has changed since the run"
         return [replace(alarm, trail=trail).stuck(why)]
+    parts = _parts(replace(alarm, trail=trail), test.check.name)
+    return [found for part in parts for found in _explained(part, test.check.name)]
+
+
+def _parts(alarm: Alarm, test: str) -> list[Alarm]:
+    """Missing rows are a story of their own, and so is each column that a test measures."""
+    if test == "row_count":
+        return [alarm]
+    empty, rest = alarm.having("rca_reason", "empty"), alarm.lacking("rca_reason", "empty")
+    parts = [part for part in (empty, rest) if part]
+    by_column = test in ("null_rate", "distribution")
+    return [each for part in parts for each in part.by("rca_column")] if by_column else parts
+
+
+def _explained(alarm: Alarm, test: str) -> list[Finding]:
     # What a watermark test says of "this row" means nothing away from that row.
-    is_of_one_row = answer.records[0].get("rca_lookback_needed") is not None
-    if (detail := str(shown[0]["rca_detail"])) != MASK and not is_of_one_row:
-        trail = trail.saying(_as_clause(detail, len(answer.records) - 1))
-    alarm = replace(alarm, trail=trail)
+    is_of_one_row = alarm["rca_lookback_needed"] is not None
+    if (detail := str(_shown(alarm, alarm.records[0])["rca_detail"])) != MASK and not is_of_one_row:
+        alarm = replace(alarm, trail=alarm.trail.saying(_as_clause(detail, len(alarm.records) - 1)))
+    rule = _RULES[test]
+    if alarm["rca_reason"] == "empty" and test != "row_count":
+        rule = explain_stopped_upstream if "upstream" in alarm.arguments else explain_stopped
     try:
-        found = _RULES[test.check.name](alarm)
-        findings = [replace(one, prevention=moved_up(alarm, one.prevention)) for one in found]
+        findings = [replace(one, prevention=moved_up(alarm, one.prevention)) for one in rule(alarm)]
     except (Untraceable, ReadError) as error:
         return [alarm.stuck(why_not(error))]
     return findings or [alarm.stuck("those rows could not be found again in what the test reads")]

@@ -3,9 +3,10 @@
 from dbt_rca.diagnose.data.duplicates import Duplicates
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.monitors.alarm import Alarm
+from dbt_rca.diagnose.monitors.unjudged import not_finite
 from dbt_rca.diagnose.snapshots import snapshot_fault
 from dbt_rca.domain.causes import Cause
-from dbt_rca.sql.build import as_text, column, descending, is_null, least, select
+from dbt_rca.sql.build import any_of, as_text, column, descending, is_null, least, select
 
 _CLEAN_MARKS = ("", "{}", "[]", "null", "false")
 
@@ -14,9 +15,12 @@ def explain_rescued_rows(alarm: Alarm) -> list[Finding]:
     name = alarm.column(alarm["rca_column"])
     rows = alarm.failing_rows().where(~as_text(column(name)).isin(*_CLEAN_MARKS))
     if alarm.arguments.get("window") and (time := alarm.time_column()):
+        dated = round(alarm.total("rca_rows")) - alarm.tracer.count(
+            rows.where(is_null(column(time)))
+        )
         newest = rows.select({"t": column(time)}).order_by(descending(column(time)))
-        start = select({"t": least(column("t"))}, newest.limit(round(alarm.total("rca_rows"))))
-        rows = rows.where(column(time) >= start.subquery())
+        start = select({"t": least(column("t"))}, newest.limit(max(dated, 0)))
+        rows = rows.where(any_of(column(time) >= start.subquery(), is_null(column(time))))
     return alarm.bad_values(rows, name, Cause.UNPARSABLE_VALUE)
 
 
@@ -27,6 +31,11 @@ def explain_snapshot_key(alarm: Alarm) -> list[Finding]:
         findings += Duplicates(
             tracer=alarm.tracer, rows=twice.failing_rows(), trail=alarm.trail, key=key
         ).follow()
+    if alarm.having("rca_reason", "not_finite"):
+        for name in filter(None, [*alarm.keys, alarm.arguments.get("updated_at")]):
+            odd = not_finite(alarm, alarm.tested, alarm.column(name))
+            if odd and alarm.tracer.count(odd):
+                findings += alarm.bad_values(odd, alarm.column(name), Cause.BAD_VALUE_IN_SOURCE)
     nullable = alarm.keys if alarm.having("rca_reason", "null_key") else []
     if alarm.having("rca_reason", "null_updated_at"):
         nullable = [*nullable, alarm.column(alarm.arguments["updated_at"])]
