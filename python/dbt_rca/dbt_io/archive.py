@@ -1,5 +1,6 @@
 """Keeps each invocation's arguments and artifacts, since dbt's next command overwrites them."""
 
+import json
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,6 +12,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dbt_rca.config.permissions import keep_private
 from dbt_rca.config.secrets import SECRETS
 from dbt_rca.dbt_io.artifacts import read_project
 from dbt_rca.dbt_io.files import MANIFEST, RUN_RESULTS, SOURCES, decode, write_whole
@@ -65,6 +67,7 @@ class Archive:
 
     def runs(self) -> list[Entry]:
         """Newest first. An entry that is damaged, or from a later version, is passed over."""
+        self._close_to_others()
         entries = map(_read_entry, sorted(self._folder.glob(f"*/{_ENTRY}"), reverse=True))
         return list(filter(None, entries))
 
@@ -141,6 +144,7 @@ class Archive:
             project, notes = read_project(folder, run, self._project_dir)
         except RcaError as error:
             project, notes = Project(root=self._project_dir), (str(error),)
+        project, run = SECRETS.restored((project, run))
         return Invocation(project=project, run=run, location=location, job=entry.job, notes=notes)
 
     def withhold(self, invocation_id: str | None, messages: Mapping[str, str]) -> None:
@@ -163,10 +167,18 @@ class Archive:
     def _write(self, entry: Entry, name: str, content: bytes) -> None:
         path = self._folder / entry.name / name
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path.parent.mkdir(mode=0o700, exist_ok=True)
             write_whole(path, content)
+            keep_private(path)
         except OSError as error:
             raise RcaError(f"Cannot write to {path.parent}: {error.strerror}.") from error
+
+    def _close_to_others(self) -> None:
+        """An earlier release, or a CI cache, leaves them open. The folder comes last."""
+        with suppress(OSError):
+            if self._folder.stat().st_mode & 0o077:
+                keep_private(self._folder.parent, *self._folder.rglob("*"), self._folder)
 
     def _prune(self) -> None:
         """Beyond the newest runs, a resume needs each job's last, and a diagnosis the last good."""
@@ -196,4 +208,11 @@ def _scrubbed_copy(path: Path) -> bytes:
         raise RcaError(f"Cannot read {path}: {error.strerror}.") from error
     if not SECRETS.appear_in(content.decode(errors="replace")):
         return content
-    return msgspec.json.encode(SECRETS.scrub(decode(path, dict)))
+    return msgspec.json.encode(_sealed(decode(path, dict), depth=2))
+
+
+def _sealed(part: Any, depth: int) -> Any:
+    """Most of a large manifest holds no secret, and searching it is quicker than visiting it."""
+    if depth and isinstance(part, dict):
+        return {key: _sealed(inner, depth - 1) for key, inner in part.items()}
+    return SECRETS.sealed(part) if SECRETS.appear_in(json.dumps(part)) else part

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from dbt_rca.dbt_io.files import MANIFEST, RUN_RESULTS, SOURCES, decode
 from dbt_rca.dbt_io.manifest import project_of
 from dbt_rca.dbt_io.results import FRESHNESS, run_of, status_of
+from dbt_rca.dbt_io.secret_inputs import learn_from_artifacts
 from dbt_rca.dbt_io.shapes import Manifest, Results
 from dbt_rca.domain.project import Project
 from dbt_rca.domain.run import Run, Status
@@ -33,7 +34,9 @@ def read_results(path: Path) -> Run | None:
     return run_of(decode(path, Results), FRESHNESS if path.name == SOURCES else None)
 
 
-def read_project(folder: Path, run: Run, root: Path | None) -> tuple[Project, tuple[str, ...]]:
+def read_project(
+    folder: Path, run: Run, root: Path | None, *, is_fresh: bool = False
+) -> tuple[Project, tuple[str, ...]]:
     """The project as the run saw it, as far as the manifest shows that, and any doubts."""
     path = folder / MANIFEST
     if not path.exists():
@@ -41,6 +44,7 @@ def read_project(folder: Path, run: Run, root: Path | None) -> tuple[Project, tu
         return Project(root=root), (note,) if run.results else ()
     manifest = decode(path, Manifest)
     project = with_run_sql(project_of(manifest, root), run)
+    learn_from_artifacts(project, folder, run, is_fresh=is_fresh)
     if not run.results or manifest.metadata.invocation_id == run.invocation_id:
         return project, ()
     if not any(result.node in project.nodes for result in run.results):

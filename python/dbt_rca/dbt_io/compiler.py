@@ -10,6 +10,7 @@ from dbt_rca.dbt_io.files import MANIFEST
 from dbt_rca.dbt_io.git import exported
 from dbt_rca.dbt_io.manifest import load_project
 from dbt_rca.dbt_io.scratch import WRITERS, scratch_run
+from dbt_rca.dbt_io.secret_inputs import learn_from_artifacts
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.project import Node, Project
 from dbt_rca.domain.run import Location
@@ -78,7 +79,9 @@ class DbtCompiler:
             if ended.code != 0:
                 return {}
             self.writers.update((folder / WRITERS).read_text("utf-8").splitlines())
-            compiled = load_project(folder / MANIFEST).nodes.values()
+            project = load_project(folder / MANIFEST, location.project_dir)
+            learn_from_artifacts(project, folder, is_fresh=True)
+            compiled = project.nodes.values()
             return {node.id: node.compiled_code for node in compiled if node.compiled_code}
 
 

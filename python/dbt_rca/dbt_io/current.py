@@ -9,15 +9,14 @@ from dbt_rca.dbt_io.files import MANIFEST, RUN_RESULTS, decode
 from dbt_rca.dbt_io.launch import last_words
 from dbt_rca.dbt_io.locate import locate_run
 from dbt_rca.dbt_io.manifest import load_project, project_of
-from dbt_rca.dbt_io.profile import PROJECT_FILE, project_setting, require_target
+from dbt_rca.dbt_io.profile import PROJECT_FILE, require_target
 from dbt_rca.dbt_io.scratch import scratch_run
+from dbt_rca.dbt_io.secret_inputs import learn_from_artifacts, source_folders
 from dbt_rca.dbt_io.shapes import Manifest
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.flags import Flags
-from dbt_rca.domain.project import Project, as_names
+from dbt_rca.domain.project import Project
 from dbt_rca.domain.run import Location
-
-_FOLDERS = ("model", "macro", "seed", "snapshot", "test", "function")
 
 
 def parse_project(location: Location) -> Project:
@@ -25,7 +24,9 @@ def parse_project(location: Location) -> Project:
     with scratch_run(["parse"], location) as (folder, ended):
         if ended.code != 0:
             raise RcaError(f"dbt cannot parse the project:\n{last_words(ended)}")
-        return load_project(folder / MANIFEST, location.project_dir)
+        project = load_project(folder / MANIFEST, location.project_dir)
+        learn_from_artifacts(project, folder, is_fresh=True)
+        return project
 
 
 def current_project(
@@ -46,6 +47,7 @@ def current_project(
         fits = same_target and (not flags.vars or then.vars == location.vars)
     else:
         fits = not (flags.target or flags.profile or flags.vars)
+    learn_from_artifacts(project, location.target_path, run)
     if fits and not _edited_since(path, location.project_dir):
         return project
     progress("Parsing the project")
@@ -67,8 +69,6 @@ def _inputs(project_dir: Path) -> Iterator[Path]:
     """Folders count too: theirs is the only time that a deleted file changes."""
     yield from project_dir.glob(PROJECT_FILE)
     yield from project_dir.glob("package-lock.yml")
-    for kind in _FOLDERS:
-        for name in as_names(project_setting(project_dir, f"{kind}-paths") or f"{kind}s"):
-            if (project_dir / name).is_dir():
-                yield project_dir / name
-                yield from (project_dir / name).rglob("*")
+    for folder in source_folders(project_dir):
+        yield folder
+        yield from folder.rglob("*")

@@ -14,6 +14,7 @@ from dbt_rca.domain.errors import RcaError
 MANIFEST = "manifest.json"
 RUN_RESULTS = "run_results.json"
 SOURCES = "sources.json"
+PARSE_CACHE = "partial_parse.msgpack"
 MAX_BYTES = 2 * 1024**3
 
 T = TypeVar("T")

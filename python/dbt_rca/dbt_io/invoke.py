@@ -4,6 +4,7 @@ import threading
 
 from msgspec.structs import replace
 
+from dbt_rca.config.secrets import SECRETS
 from dbt_rca.dbt_io.archive import Archive
 from dbt_rca.dbt_io.artifacts import read_project
 from dbt_rca.dbt_io.git import current_commit
@@ -28,6 +29,7 @@ def invoke(
     find_dbt()
     archive, launch = Archive(location.project_dir), Launch.prepare(argv, location)
     commit = current_commit(location.project_dir)
+    SECRETS.allow([job, commit])
     notes: tuple[str, ...] = ()
     try:
         entry = archive.begin(location, job, commit, launch)
@@ -37,15 +39,18 @@ def invoke(
     ended = run_dbt(argv, terminal, env=launch.env, stop=stop)
     run = replace(conclude(launch, ended), commit=commit)
 
+    # First, since the manifest shows secrets that the archive must leave out.
+    try:
+        project, doubts = read_project(
+            location.target_path, run, location.project_dir, is_fresh=True
+        )
+    except RcaError as error:
+        project, doubts = Project(root=location.project_dir), (str(error),)
     try:
         if entry:
             archive.finish(entry, run)
     except RcaError as error:
         notes = (f"This run was not archived. {error}",)
-    try:
-        project, doubts = read_project(location.target_path, run, location.project_dir)
-    except RcaError as error:
-        project, doubts = Project(root=location.project_dir), (str(error),)
     return Invocation(
         project=project,
         run=run,

@@ -12,6 +12,7 @@ from threading import Event, Timer
 from msgspec.structs import replace
 
 from dbt_rca.dbt_io.arguments import location_arguments, vars_argument
+from dbt_rca.dbt_io.files import PARSE_CACHE
 from dbt_rca.dbt_io.locate import locate
 from dbt_rca.dbt_io.process import Exit, run_dbt
 from dbt_rca.domain.errors import RcaError
@@ -27,7 +28,6 @@ WRITERS = "writers.txt"
 
 # These run no query, so any dbt will do, also one that is installed elsewhere.
 _OFFLINE = ("parse", "ls")
-_PARSE_CACHE = "partial_parse.msgpack"
 # Variables meant for the user's own run, which would change or hide what comes out here.
 _OVERRIDES = {
     "WRITE_JSON": "true",
@@ -54,7 +54,7 @@ def scratch_run(
     with tempfile.TemporaryDirectory(prefix="dbt-rca-") as name:
         folder = Path(name)
         with suppress(OSError):
-            shutil.copy(location.target_path / _PARSE_CACHE, folder)
+            shutil.copy(location.target_path / PARSE_CACHE, folder)
         where = location_arguments(replace(_without_defaults(location), target_path=folder))
         argv = [*arguments, *where, "--log-path", name]
         read_only = (*READ_ONLY_DBT, str(folder / WRITERS), str(home or location.project_dir))

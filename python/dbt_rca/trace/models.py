@@ -8,6 +8,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from dbt_rca.config.placeholders import is_whole
 from dbt_rca.domain.compiling import Compiler
 from dbt_rca.domain.project import Node, Project
 from dbt_rca.domain.reading import Reader
@@ -85,6 +86,8 @@ class Models:
 
     def query(self, node: Node, sql: str) -> Relation:
         """Any SQL, read as if it were the node's."""
+        if not is_whole(sql):
+            raise Untraceable("it ran with a variable that has been changed or unset since")
         parsed = parse_query(sql, self._graph)
         for reference in outside_tables(parsed):
             self._graph.reserve(reference.name)

@@ -12,6 +12,7 @@ from sqlglot import TokenType, exp
 from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token
 
+from dbt_rca.config.placeholders import is_whole
 from dbt_rca.domain.reading import QueryFailed
 
 _QUERIES = {"select", "with", "from", "values"}
@@ -40,6 +41,8 @@ Statement = Sequence[Token]
 
 def one_select(sql: str, dialect: str) -> str:
     """The query without its final semicolon. Raises `QueryFailed` for anything else."""
+    if not is_whole(sql):
+        raise QueryFailed("Not run, since it needs a secret that is no longer known.")
     try:
         tokens = sqlglot.tokenize(sql, read=dialect)
         while tokens and tokens[-1].token_type == TokenType.SEMICOLON:

@@ -18,6 +18,7 @@ from dbt_rca.dbt_io.invoke import invoke
 from dbt_rca.dbt_io.latest import last_good, latest_run
 from dbt_rca.dbt_io.locate import locate, require_project
 from dbt_rca.dbt_io.profile import project_setting, read_profile
+from dbt_rca.dbt_io.secret_inputs import learn_from_files
 from dbt_rca.domain.flags import Flags
 from dbt_rca.domain.invocation import Invocation
 from dbt_rca.domain.project import Project
@@ -65,6 +66,7 @@ class Workspace:
     def latest(self, job: str | None = None) -> Invocation:
         invocation = latest_run(self.flags, self.archive, job)
         learn_secrets(invocation.location)
+        SECRETS.allow([invocation.job, invocation.run.commit])
         return invocation
 
     def last_good(self, invocation: Invocation) -> Invocation | None:
@@ -98,3 +100,4 @@ def learn_secrets(location: Location) -> None:
         location.vars,
         {"name": project_setting(root, "name"), "vars": project_setting(root, "vars")},
     )
+    learn_from_files(location)

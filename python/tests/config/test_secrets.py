@@ -1,7 +1,7 @@
 import pytest
 
 from dbt_rca.config.secrets import MASK, Secrets
-from dbt_rca.domain.run import NodeResult, Outcome
+from dbt_rca.domain.run import NodeResult, Outcome, Run, Status
 from support.isolation import isolate
 
 
@@ -82,3 +82,43 @@ def test_the_end_of_a_secret_that_a_shortened_line_leaves(text, shown):
     secrets = Secrets()
     secrets.learn({"token": "tok-8c1f0e7a55d2"})
     assert secrets.scrub(text) == shown
+
+
+@pytest.mark.parametrize(
+    ("value", "text", "shown"),
+    [
+        ("k3y-9f2", "md5('k3y-9f2') has k3y-9f2", "md5('*****') has *****"),
+        ("swordfish", "a swordfish", "a *****"),
+        ("back\\slash'1", "'back\\\\slash\\'1'", "'*****'"),
+        ("open sesame 42", "LINE 1: 'salt:open sesam...", "LINE 1: 'salt:*****..."),
+        ("prod", "prod's, prod: 'prod' or 'x:prod'", "prod's, prod: '*****' or 'x:*****'"),
+        ("2026-06-01", "on 2026-06-01, > '2026-06-01'", "on 2026-06-01, > '*****'"),
+        ("1000", "1000 rows", "1000 rows"),
+        ("1", "1 row, '1'", "1 row, '1'"),
+        ("True", "'True' True", "'True' True"),
+        ("pr_1234", "analytics_pr_1234 'pr_1234'", "analytics_pr_1234 'pr_1234'"),
+    ],
+)
+def test_an_input_is_masked_as_widely_as_it_can_be_told_from_other_text(value, text, shown):
+    secrets = Secrets()
+    secrets.learn_inputs([("ANY", value)])
+    secrets.allow(["ANALYTICS_PR_1234"])
+    assert secrets.scrub(text) == shown
+
+
+def test_a_stored_run_gets_its_secret_back_only_if_it_is_the_same(monkeypatch):
+    result = NodeResult(node="a", status="", outcome=Outcome.OK, compiled_code="md5('k3y-9f2')")
+    run = Run(status=Status.PASSED, results=(result,), commit="c0ffee1234")
+    secrets = Secrets()
+    secrets.learn_inputs([("SALT_1", "k3y-9f2"), ("SHA", "c0ffee1234")])
+    stored = secrets.scrub(run)
+    assert "k3y" not in str(stored) and stored.commit == run.commit
+
+    monkeypatch.setenv("SALT_1", "k3y-new")
+    later = Secrets()
+    assert later.restored(stored) == stored
+    assert later.scrub(stored.results[0].compiled_code) == "md5('*****')"
+    monkeypatch.setenv("SALT_1", "k3y-9f2")
+    later = Secrets()
+    assert later.restored(stored) == run
+    assert later.scrub("k3y-9f2") == MASK

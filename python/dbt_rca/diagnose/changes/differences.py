@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
+from dbt_rca.config.placeholders import may_be_same
 from dbt_rca.dbt_io.lines import line_in_file
 from dbt_rca.diagnose.changes.parts import described, is_own, jinja_of, macros_of, variables_of
 from dbt_rca.diagnose.scene import GoodRun, Scene
@@ -31,13 +32,13 @@ def differences(scene: Scene, good: GoodRun, node: Node) -> list[Change]:
 
 def _in_definition(scene: Scene, old: Node, node: Node) -> Iterator[Change]:
     if node.kind == "source":
-        if (old.relation, _declared(old)) != (node.relation, _declared(node)):
+        if _differ(old.relation, node.relation) or _declared(old) != _declared(node):
             what = f"the definition of {node.label} changed"
             yield _noted(node, ChangeKind.SOURCE_SCHEMA, node.file, what)
         return
     if node.kind == "seed" and old.checksum != node.checksum:
         yield _noted(node, ChangeKind.SEED, node.file, f"{node.file} was edited")
-    elif old.raw_code.splitlines() != node.raw_code.splitlines() or old.check != node.check:
+    elif _is_edited(old.raw_code, node.raw_code) or _differ(old.check, node.check):
         kind = ChangeKind.CODE if is_own(scene.project, node.id) else ChangeKind.PACKAGE
         change = described(node, kind, node.file, old.raw_code, node.raw_code)
         line = change.line and line_in_file(
@@ -45,7 +46,7 @@ def _in_definition(scene: Scene, old: Node, node: Node) -> Iterator[Change]:
         )
         yield replace(change, summary=f"{node.file} was edited {_SINCE}", line=line)
     keys = (old.config.keys() & node.config.keys()) - _HARMLESS_CONFIG
-    if settings := sorted(key for key in keys if old.config[key] != node.config[key]):
+    if settings := sorted(key for key in keys if _differ(old.config[key], node.config[key])):
         what = f"the {listed(settings)} config of {node.label} changed"
         yield _noted(node, ChangeKind.CONFIG, node.properties_file or node.file, what)
 
@@ -54,7 +55,7 @@ def _in_macros(scene: Scene, good: GoodRun, node: Node) -> Iterator[Change]:
     packages = set()
     for macro in macros_of(scene.project, node):
         old = good.project.macros.get(macro.id)
-        if old is None or old.code.splitlines() == macro.code.splitlines():
+        if old is None or not _is_edited(old.code, macro.code):
             continue
         _, package, name = macro.id.split(".", 2)
         if is_own(scene.project, macro.id):
@@ -83,12 +84,21 @@ def _compiles_differently(scene: Scene, good: GoodRun, node: Node) -> bool:
     def differs(each: Node) -> bool:
         old = good.project.nodes.get(each.id)
         sql = (old.compiled_code if old else None, each.compiled_code)
-        return all(sql) and sql[0] != sql[1]
+        return all(sql) and _differ(*sql)
 
     parents = (scene.project.nodes[each] for each in scene.project.parents(node.id))
     inlined = (parent for parent in parents if parent.materialized == "ephemeral")
     is_steady = not _UNSTEADY.search(jinja_of(scene.project, node))
     return is_steady and differs(node) and not any(map(differs, inlined))
+
+
+def _differ(stored: object, current: object) -> bool:
+    """A secret that was left out of the good run's record is no change."""
+    return stored != current and not may_be_same(str(stored), str(current))
+
+
+def _is_edited(stored: str, current: str) -> bool:
+    return _differ("\n".join(stored.splitlines()), "\n".join(current.splitlines()))
 
 
 def _declared(node: Node) -> dict[str, str]:

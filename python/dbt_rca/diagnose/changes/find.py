@@ -5,6 +5,7 @@ from math import inf
 
 from msgspec.structs import replace
 
+from dbt_rca.config.placeholders import MASK, is_whole, with_values_of
 from dbt_rca.diagnose.changes.differences import differences
 from dbt_rca.diagnose.changes.git_history import COMMITS_PER_FILE, Edit, GitHistory
 from dbt_rca.diagnose.changes.parts import parts_of
@@ -63,11 +64,17 @@ def _since(scene: Scene, good: GoodRun, history: GitHistory, node: Node) -> Iter
 
 
 def _good_sql(good: GoodRun, node: Node) -> str | None:
-    """An incremental run's SQL is left out: its watermark has moved, so it selects nothing."""
+    """An incremental run's SQL is left out: its watermark has moved, so it selects nothing.
+
+    So is SQL with a secret in it that is no longer known.
+    """
     old = good.project.nodes.get(node.id)
     if old is None or not old.compiled_code:
         return None
-    return None if old.relation and old.relation in old.compiled_code else old.compiled_code
+    current = node.compiled_code or ""
+    sql = with_values_of(current, old.compiled_code)
+    is_masked = not is_whole(sql) or sql.count(MASK) > current.count(MASK)
+    return None if is_masked or (old.relation and old.relation in sql) else sql
 
 
 def _with_earlier_sql(scene: Scene, edits: Sequence[Edit]) -> list[Change]:
