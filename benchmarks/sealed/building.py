@@ -46,7 +46,8 @@ class History:
         history.load(last - history.loaded)
         if "questions" in project:
             (root / "README.md").write_text("Built every night at 03:00 UTC.\n", encoding="utf-8")
-            history.commit("Say when the build runs", deliveries.landing_of(last - 1))
+            after_the_load = deliveries.landing_of(last) + timedelta(hours=1)
+            history.commit("Say when the build runs", after_the_load)
             history.git("tag", BASELINE_TAG)
         history.build_green("dbt-rca")
         return history
