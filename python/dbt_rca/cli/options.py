@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from dbt_rca.cli.output import Output
 from dbt_rca.domain.errors import RcaError
-from dbt_rca.domain.flags import Flags
+from dbt_rca.domain.flags import DBT_FLAGS, Flags
 from dbt_rca.domain.locks import LockKind
 from dbt_rca.report import FORMATS
 
@@ -38,10 +39,23 @@ def location_options(function: Command) -> Command:
     @click.option("--vars", metavar="YAML", help="Project variables, as for dbt.")
     @wraps(function)
     def with_flags(**options: Any) -> Any:
-        typed = {name: options.pop(name) for name in Flags.__struct_fields__}
+        typed = {name: options.pop(name) for name in DBT_FLAGS}
         return function(flags=Flags(**typed), **options)
 
     return with_flags
+
+
+def at_option(function: Command) -> Command:
+    """Goes below `location_options`, and adds to its `flags`."""
+
+    @click.option(
+        "--at", metavar="PLACE", help="Where the target must lead, as `dbt-rca locks` shows it."
+    )
+    @wraps(function)
+    def with_place(flags: Flags, at: str | None, **options: Any) -> Any:
+        return function(flags=replace(flags, at=at), **options)
+
+    return with_place
 
 
 def output_options(function: Command) -> Command:

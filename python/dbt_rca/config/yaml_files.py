@@ -1,14 +1,23 @@
 """YAML as people write it for dbt, with `env_var` in its values."""
 
+import datetime
+import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from hashlib import md5
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
 
 from dbt_rca.domain.errors import RcaError
+
+if TYPE_CHECKING:
+    from jinja2 import Template
 
 MAX_BYTES = 10 * 1024**2
 MOST_VALUES = 500_000
@@ -85,17 +94,50 @@ def _values_in(document: object) -> Iterator[bool]:
 
 def render(text: str, variables: Mapping[str, Any] | None = None) -> str:
     """Evaluates the Jinja that dbt allows in a profile. Raises `ValueError` if it cannot."""
+    return _render(text, _env_var, dict(variables or {}).get)
+
+
+def is_steered(text: str, variables: Mapping[str, Any]) -> bool:
+    """Whether its Jinja reads a var or an environment variable that is set."""
+    found = []
+
+    def reader(values: Mapping[str, Any]) -> Callable[..., object]:
+        def read(name: str, default: object = None) -> object:
+            found.append(name in values)
+            return values.get(name, default)
+
+        return read
+
+    with suppress(ValueError):
+        _render(text, reader(os.environ), reader(variables))
+    return any(found)
+
+
+def _render(text: str, env_var: Callable[..., object], var: Callable[..., object]) -> str:
     if "{{" not in text and "{%" not in text:
         return text
-    from jinja2 import StrictUndefined, TemplateError
+    from jinja2 import TemplateError
+
+    try:
+        return _template(text).render(env_var=env_var, var=var)
+    except (TemplateError, TypeError, ArithmeticError, re.error, yaml.YAMLError) as error:
+        raise ValueError(f"cannot evaluate its Jinja ({error})") from None
+
+
+@lru_cache(maxsize=256)
+def _template(text: str) -> "Template":
+    from jinja2 import StrictUndefined
     from jinja2.sandbox import SandboxedEnvironment
 
     jinja = SandboxedEnvironment(undefined=StrictUndefined)
     jinja.filters |= dict.fromkeys(("as_text", "as_bool", "as_number", "as_native"), str)
-    try:
-        return jinja.from_string(text).render(env_var=_env_var, var=dict(variables or {}).get)
-    except (TemplateError, TypeError, ArithmeticError) as error:
-        raise ValueError(f"cannot evaluate its Jinja ({error})") from None
+    helpers = {
+        "fromjson": lambda value, _=None: json.loads(value),
+        "fromyaml": lambda value, _=None: yaml.safe_load(value),
+        "local_md5": lambda value: md5(value.encode(), usedforsecurity=False).hexdigest(),
+        "modules": {"re": {name: getattr(re, name) for name in re.__all__}, "datetime": datetime},
+    }
+    return jinja.from_string(text, helpers)
 
 
 def _env_var(name: str, default: object = None) -> object:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from dbt_rca.domain.flags import Flags
+from dbt_rca.domain.flags import DBT_FLAGS, Flags
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.run import Location
 
@@ -72,7 +72,5 @@ def with_vars(argv: Sequence[str], location: Location) -> tuple[str, ...]:
 
 
 def flag_arguments(flags: Flags) -> list[str]:
-    typed = {
-        f"--{name.replace('_', '-')}": getattr(flags, name) for name in flags.__struct_fields__
-    }
+    typed = {f"--{name.replace('_', '-')}": getattr(flags, name) for name in DBT_FLAGS}
     return [word for name, value in typed.items() if value for word in (name, str(value))]

@@ -9,10 +9,12 @@ from dbt_rca.dbt_io.files import MANIFEST, RUN_RESULTS, decode
 from dbt_rca.dbt_io.launch import last_words
 from dbt_rca.dbt_io.locate import locate_run
 from dbt_rca.dbt_io.manifest import load_project, project_of
+from dbt_rca.dbt_io.origin import target_of_run
 from dbt_rca.dbt_io.profile import PROJECT_FILE, require_target
 from dbt_rca.dbt_io.scratch import scratch_run
 from dbt_rca.dbt_io.secret_inputs import learn_from_artifacts, source_folders
 from dbt_rca.dbt_io.shapes import Manifest
+from dbt_rca.dbt_io.targets import target_behind, target_of
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.flags import Flags
 from dbt_rca.domain.project import Project
@@ -43,10 +45,11 @@ def current_project(
         project = with_run_sql(project, run)
         then = locate_run(Flags(project_dir=location.project_dir), run.args)
         SECRETS.learn(then.vars)  # Its SQL was compiled with them.
-        same_target = (then.profile, then.target) == (location.profile, location.target)
+        same_target = target_of_run(run, project, location) == target_of(location)
         fits = same_target and (not flags.vars or then.vars == location.vars)
     else:
-        fits = not (flags.target or flags.profile or flags.vars)
+        same_target = target_behind(project, location) == target_of(location)
+        fits = same_target and not (flags.target or flags.profile or flags.vars)
     learn_from_artifacts(project, location.target_path, run)
     if fits and not _edited_since(path, location.project_dir):
         return project

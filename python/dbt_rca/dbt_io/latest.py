@@ -1,5 +1,6 @@
 """Finds the latest run, whoever started it, and the last good one before it."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,7 +14,9 @@ from dbt_rca.dbt_io.files import RUN_RESULTS, SOURCES
 from dbt_rca.dbt_io.launch import with_log
 from dbt_rca.dbt_io.locate import is_project, locate, locate_run, log_file
 from dbt_rca.dbt_io.log import LoggedRun, logged_runs
+from dbt_rca.dbt_io.origin import target_name, target_of_run
 from dbt_rca.dbt_io.results import FRESHNESS, RUNNING_COMMANDS
+from dbt_rca.dbt_io.targets import target_of
 from dbt_rca.domain.errors import RcaError, did_you_mean
 from dbt_rca.domain.flags import Flags
 from dbt_rca.domain.invocation import Invocation
@@ -21,6 +24,14 @@ from dbt_rca.domain.run import Location, Outcome, Run, Status
 
 
 def latest_run(flags: Flags, archive: Archive, job: str | None = None) -> Invocation:
+    """Its location is where to read now: a flag overrides it. Its target is where it ran."""
+    found = _latest(flags, archive, job)
+    return replace(
+        found, target=target_of_run(found.run, found.project, found.location, flags.target)
+    )
+
+
+def _latest(flags: Flags, archive: Archive, job: str | None) -> Invocation:
     archive.require_readable()
     location = locate(flags)
     if job is not None:
@@ -46,31 +57,44 @@ def latest_run(flags: Flags, archive: Archive, job: str | None = None) -> Invoca
             return _with_flags(archive.load(entry), flags, location)
     root = location.project_dir if is_project(location.project_dir) else None
     project, notes = read_project(location.target_path, run, root)
-    return Invocation(project=project, run=run, location=locate_run(flags, run.args), notes=notes)
+    location = locate_run(flags, run.args)
+    location = replace(location, target=flags.target or target_name(run, location))
+    return Invocation(project=project, run=run, location=location, notes=notes)
 
 
 def last_good(archive: Archive, current: Invocation) -> Invocation | None:
-    """Prefers a run in which what fails now passed: a green `dbt seed` says nothing of models."""
-    failing = {result.node for result in current.run.results if result.needs_attention}
-    candidates = [
-        entry
-        for entry in archive.runs()
-        if entry.is_good
-        and (entry.profile, entry.target) == (current.location.profile, current.location.target)
-        and entry.invocation_id != current.run.invocation_id
-        and entry.started_at < (current.run.started_at or LONG_AGO)
-        and entry.command != FRESHNESS
-    ]
+    """Of this folder's runs on the same target."""
+    here = (current.target or target_of(current.location)).in_store(shared=False)
 
-    def passed(entry: Entry) -> bool:
-        results = archive.run(entry).results
-        return any(each.node in failing and each.outcome is Outcome.OK for each in results)
+    def is_here(entry: Entry) -> bool:
+        if entry.launch and entry.launch.target:
+            return entry.launch.target.in_store(shared=False).may_be(here)
+        return (entry.profile, entry.target) == (current.location.profile, current.location.target)
 
+    entries = [e for e in archive.runs() if e.is_good and e.command != FRESHNESS and is_here(e)]
     try:
-        best = next(filter(passed, candidates), None) or next(iter(candidates), None)
-        return _unmasked(archive.load(best), current.location) if best else None
+        runs = [replace(archive.run(entry), started_at=entry.started_at) for entry in entries]
+        best = best_good_run(runs, current.run)
+        return unmasked(archive.load(entries[runs.index(best)]), current.location) if best else None
     except RcaError:
         return None
+
+
+def best_good_run(runs: Iterable[Run], current: Run) -> Run | None:
+    """Prefers a run in which what fails now passed: a green `dbt seed` says nothing of models."""
+    failing = {result.node for result in current.results if result.needs_attention}
+
+    def merit(run: Run) -> tuple[bool, datetime]:
+        passed = any(each.node in failing and each.outcome is Outcome.OK for each in run.results)
+        return passed, run.started_at or LONG_AGO
+
+    earlier = (
+        run
+        for run in runs
+        if run.invocation_id != current.invocation_id
+        and (run.started_at or LONG_AGO) < (current.started_at or LONG_AGO)
+    )
+    return max(earlier, key=merit, default=None)
 
 
 def _is_whole(archive: Archive, entry: Entry) -> bool:
@@ -159,10 +183,10 @@ def _with_flags(found: Invocation, flags: Flags, known: Location) -> Invocation:
         target=flags.target or then.target,
         vars={**then.vars, **locate(flags).vars},
     )
-    return _unmasked(replace(found, location=location), known)
+    return unmasked(replace(found, location=location), known)
 
 
-def _unmasked(found: Invocation, known: Location) -> Invocation:
+def unmasked(found: Invocation, known: Location) -> Invocation:
     """Puts back the secret vars that the archive left out, where they are known again."""
     variables = {
         name: known.vars.get(name, value) if MASK in str(value) else value

@@ -14,8 +14,10 @@ from dbt_rca.dbt_io.log import LoggedRun, LogMark, logged_runs, mark
 from dbt_rca.dbt_io.process import Exit
 from dbt_rca.dbt_io.results import FRESHNESS, run_of, status_of
 from dbt_rca.dbt_io.shapes import Results
+from dbt_rca.dbt_io.targets import target_of
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.run import Location, Run, Status
+from dbt_rca.domain.targets import Target
 from dbt_rca.domain.wording import without_colour
 
 # dbt copies variables with this prefix into the metadata of its artifacts.
@@ -38,6 +40,7 @@ class Launch(Struct, frozen=True, kw_only=True):
     results_modified: int | None
     log_file: str
     log_mark: LogMark
+    target: Target | None = None
 
     @classmethod
     def prepare(cls, argv: tuple[str, ...], location: Location) -> "Launch":
@@ -51,6 +54,7 @@ class Launch(Struct, frozen=True, kw_only=True):
             results_modified=_modified(results),
             log_file=str(log),
             log_mark=mark(log),
+            target=target_of(location),
         )
 
     @property

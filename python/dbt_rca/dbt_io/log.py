@@ -25,6 +25,7 @@ _VERDICT = re.compile(
     r"\d+ of \d+ (OK|PASS|WARN|FAIL|ERROR STALE|ERROR|SKIP|PARTIALLY|NO-OP) (\d+ )?"
 )
 _NODE_ERROR = re.compile(r"\s*[A-Z][\w ]* Error in ")
+_TARGET = re.compile(r"\(target='(.*)'\)")
 _STATUSES = {"OK": "success", "SKIP": "skipped", "PARTIALLY": "partial success"}
 _OTHER_COMMANDS = {"compile", "parse", "ls", "list", "docs", "show", "run-operation", "debug"}
 _ARGUMENTS = "running dbt with arguments "
@@ -81,6 +82,11 @@ class LoggedRun:
     @property
     def dbt_version(self) -> str | None:
         return self._after("Running with dbt=")
+
+    @property
+    def target(self) -> str | None:
+        found = _TARGET.search(self._after("Concurrency: ") or "")
+        return found[1] if found else None
 
     @property
     def ended(self) -> bool:

@@ -21,6 +21,10 @@ def project_setting(project_dir: Path, key: str, variables: Mapping[str, Any] | 
     return _rendered(_read(project_dir / PROJECT_FILE).get(key), variables)
 
 
+def name_of(project_dir: Path) -> str:
+    return str(project_setting(project_dir, "name") or project_dir.name)
+
+
 def packages_folder(project_dir: Path | None) -> str:
     """Where `dbt deps` installs, from the project's folder."""
     if not (project_dir and (folder := project_setting(project_dir, "packages-install-path"))):
@@ -49,8 +53,18 @@ def require_target(location: Location) -> None:
 
 def read_profile(location: Location) -> Mapping[str, Any]:
     """The connection settings of the location's target."""
-    outputs = _mapping(_profile(location).get("outputs"))
-    return _mapping(_rendered(outputs.get(location.target or ""), location.vars))
+    return _mapping(_rendered(written_profile(location), location.vars))
+
+
+def written_profile(location: Location) -> Mapping[str, Any]:
+    """The same, with their Jinja as it stands."""
+    return _mapping(_mapping(_profile(location).get("outputs")).get(location.target or ""))
+
+
+def written_names(location: Location) -> tuple[str, str]:
+    """The project's profile and that profile's target, with their Jinja as it stands."""
+    profile = _read(location.project_dir / PROJECT_FILE).get("profile")
+    return str(profile), str(_profile(location).get("target", "default"))
 
 
 def _profile(location: Location) -> Mapping[str, Any]:

@@ -15,3 +15,8 @@ class Flags(Struct, frozen=True, kw_only=True):
     target_path: Path | None = None
     vars: str | None = None
     """A YAML mapping."""
+    at: str | None = None
+    """dbt-rca's own: which of the places that a target's name has led to."""
+
+
+DBT_FLAGS = tuple(name for name in Flags.__struct_fields__ if name != "at")

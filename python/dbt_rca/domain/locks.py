@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from dbt_rca.domain.targets import Target
 from dbt_rca.domain.wording import utc
 
 DEFAULT_JOB = "default"
@@ -28,8 +29,31 @@ class LockState(StrEnum):
     """The run failed, and left the lock for a person to remove."""
 
 
-class Lock(Struct, frozen=True, kw_only=True):
+class _OnTarget(Struct, frozen=True, kw_only=True):
     job: str
+    target: str = ""
+    """Empty if it is not known."""
+    place: str = ""
+    """Where the target led, as `--at` takes it. Empty for wherever it leads."""
+
+    @property
+    def on(self) -> Target:
+        return Target(self.target, self.place)
+
+
+class _Obstacle(_OnTarget, frozen=True, kw_only=True):
+    stops_every_target: bool = False
+    """It was stored before locks and pauses had a target."""
+
+    @property
+    def _where(self) -> str:
+        if self.stops_every_target:
+            return " on every target"
+        return f" on target {self.target}" if self.target else ""
+
+
+class Lock(_Obstacle, frozen=True, kw_only=True):
+    project: str = ""
     kind: LockKind
     state: LockState
     owner: str
@@ -56,16 +80,17 @@ class Lock(Struct, frozen=True, kw_only=True):
     def summary(self) -> str:
         """One sentence on what the lock means for the job."""
         if self.state is LockState.RUNNING:
-            return f"Job {self.job} is running: its {self.kind} lock is held by {self.holder}."
+            held = f"its {self.kind} lock is held by {self.holder}"
+            return f"Job {self.job} is running{self._where}: {held}."
         if self.is_reclaimable:
-            died = f"Job {self.job} crashed, and left its soft lock, held by {self.holder}"
-            return f"{died}. The next run or resume reclaims it."
+            died = f"Job {self.job} crashed{self._where}, and left its soft lock"
+            return f"{died}, held by {self.holder}. The next run or resume reclaims it."
         why = self.reason or "its holder died"
-        return f"Job {self.job} has kept its {self.kind} lock, held by {self.holder}: {why}."
+        kept = f"has kept its {self.kind} lock{self._where}"
+        return f"Job {self.job} {kept}, held by {self.holder}: {why}."
 
 
-class Pause(Struct, frozen=True, kw_only=True):
-    job: str
+class Pause(_Obstacle, frozen=True, kw_only=True):
     owner: str
     host: str
     since: datetime
@@ -74,12 +99,11 @@ class Pause(Struct, frozen=True, kw_only=True):
     @property
     def summary(self) -> str:
         why = f": {self.reason}" if self.reason else ""
-        return f"Job {self.job} was paused by {self.owner} at {utc(self.since)}{why}."
+        return f"Job {self.job} was paused{self._where} by {self.owner} at {utc(self.since)}{why}."
 
 
-class AuditEntry(Struct, frozen=True, kw_only=True):
+class AuditEntry(_OnTarget, frozen=True, kw_only=True):
     at: datetime
-    job: str
     action: str
     """One of took, released, kept, reclaimed, unlocked, forced, paused, enabled."""
     owner: str

@@ -65,6 +65,9 @@ class Resumed(Struct, frozen=True, kw_only=True):
 class Plan(Struct, frozen=True, kw_only=True):
     schema_version: Literal[1] = 1
     job: str = DEFAULT_JOB
+    target: str | None = None
+    target_arguments: tuple[str, ...] = ()
+    """What sends a dbt-rca command to the failure's target."""
     lock: Lock | None = None
     steps: tuple[Step, ...] = ()
     fix_first: tuple[str, ...] = ()

@@ -20,8 +20,9 @@ def facts_of(run: Run, scope: Scope, job: str, now: datetime) -> RunFacts:
     started_at = min(run.started_at or finished_at, finished_at) if run.results else finished_at
     statuses = [(result.node, result.status) for result in run.results]
     unbuilt = (Outcome.ERRORED, Outcome.SKIPPED, Outcome.UNKNOWN)
+    named = {"project": scope.project, "target": scope.target}
     return RunFacts(
-        run_id=_digest(scope, (run.results and run.invocation_id) or finished_at, statuses),
+        run_id=_digest(named, (run.results and run.invocation_id) or finished_at, statuses),
         job=job,
         invocation_id=run.invocation_id,
         command=run.command,

@@ -9,7 +9,8 @@ from dbt_rca.domain.invocation import Invocation
 from dbt_rca.domain.plan import Window
 from dbt_rca.domain.run import NodeResult, Outcome, Status
 from dbt_rca.recovery.commands import Commands
-from dbt_rca.recovery.nodes import is_test, restart_risk, with_descendants
+from dbt_rca.recovery.nodes import is_test, with_descendants
+from dbt_rca.recovery.restart import may_retry
 
 RunDbt = Callable[[Sequence[str]], tuple[Invocation, Sequence[Incident]]]
 
@@ -81,10 +82,8 @@ class Builder:
 
     def _may_retry(self, attempt: Invocation, incidents: Sequence[Incident]) -> bool:
         errors = [incident for incident in incidents if incident.severity == "error"]
-        nodes = self.commands.project.nodes
-        broken = (nodes.get(one.node) for one in attempt.run.results if one.needs_attention)
-        is_safe = not any(restart_risk(node) for node in broken if node)
-        return is_safe and bool(errors) and all(incident.transient for incident in errors)
+        is_transient = bool(errors) and all(incident.transient for incident in errors)
+        return is_transient and may_retry(self.commands.project, attempt.run)
 
     def _unfinished(self, nodes: Sequence[str]) -> list[str]:
         passed = (Outcome.OK, Outcome.WARNED)

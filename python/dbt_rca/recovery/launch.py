@@ -78,6 +78,10 @@ def command_in(argv: Sequence[str]) -> str:
     return _options(argv)[0] or "build"
 
 
+def is_full_refresh(run: Run) -> bool:
+    return bool(run.args.get("full_refresh") is True or "--full-refresh" in _options(run.argv or ())[1])
+
+
 def listing_arguments(launch: Launch) -> list[str]:
     """What `dbt ls` needs to choose the same nodes."""
     _, options = _options(launch.options)

@@ -12,10 +12,10 @@ from dbt_rca.recovery.debts import Debts
 from dbt_rca.recovery.nodes import (
     buildable,
     inputs_of,
-    restart_risk,
     with_ancestors,
     with_descendants,
 )
+from dbt_rca.recovery.restart import rerun_risk
 
 NOTHING_LEFT = "No failed run has left anything behind."
 _CURED_BY_RESUME = (
@@ -72,11 +72,7 @@ def against_rerun(debts: Debts) -> str | None:
     reached = debts.aftermath.scope | debts.survey.selected
     if beyond := debts.to_build - reached:
         return f"The failed command does not rebuild {_names(debts, beyond)}."
-    for node_id in sorted(buildable(debts.project, debts.aftermath.done | debts.failures)):
-        node = debts.project.nodes[node_id]
-        if "restart_safe" in node.rca and (risk := restart_risk(node)):
-            return f"{risk}."
-    return None
+    return rerun_risk(debts)
 
 
 def for_rerun(debts: Debts, has_steps: bool) -> str:

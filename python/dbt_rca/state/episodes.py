@@ -49,7 +49,7 @@ class EpisodeLog:
             self._connection.execute(incidents.insert(), list(map(self._row, episodes)))
 
     def forget_before(self, cutoff: datetime) -> None:
-        old = self._scope.of(incidents) & (incidents.c.closed_at < cutoff)
+        old = self._scope.anywhere(incidents) & (incidents.c.closed_at < cutoff)
         keys = sa.select(incidents.c.episode_id).where(old)
         self._connection.execute(alerts.delete().where(alerts.c.episode_id.in_(keys)))
         self._connection.execute(incidents.delete().where(old))

@@ -85,7 +85,7 @@ class RunLog:
         """Spares the last run of each incident that is still kept, for its post-mortem."""
         cited = sa.select(incidents.c.last_run_id).where(incidents.c.last_run_id.is_not(None))
         old = sa.select(runs.c.run_id).where(
-            self._scope.of(runs), runs.c.finished_at < cutoff, runs.c.run_id.not_in(cited)
+            self._scope.anywhere(runs), runs.c.finished_at < cutoff, runs.c.run_id.not_in(cited)
         )
         for table in (samples, node_results, runs):
             self._connection.execute(table.delete().where(table.c.run_id.in_(old.correlate(None))))

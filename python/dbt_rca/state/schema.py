@@ -2,12 +2,12 @@
 
 from datetime import UTC, datetime
 
-from sqlalchemy import Column, DateTime, Dialect, Integer, MetaData, Table, TypeDecorator
+from sqlalchemy import Column, DateTime, Dialect, Integer, MetaData, Table, Text, TypeDecorator
 
 from dbt_rca.domain.wording import in_utc
 
-VERSION = 1
-"""Raise it when a table changes in a way that an earlier release would misread."""
+VERSION = 2
+"""Raise it when a released table changes. A new one needs only a module under `tables/`."""
 
 metadata = MetaData()
 
@@ -17,6 +17,11 @@ schema_version = Table(
     Column("id", Integer, primary_key=True, autoincrement=False),
     Column("version", Integer, nullable=False),
 )
+
+
+def optional_text(name: str, *, key: bool = False) -> Column[str]:
+    """Empty where it is not known, as in the rows of an earlier release."""
+    return Column(name, Text, primary_key=key, nullable=False, server_default="")
 
 
 class UtcDateTime(TypeDecorator[datetime]):

@@ -1,5 +1,6 @@
 """The database that holds locks and history: SQLite in the project, or a shared Postgres."""
 
+import os
 import pkgutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +13,7 @@ import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
 from sqlalchemy.schema import CreateTable
 
+from dbt_rca.config.permissions import keep_private
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.state import tables
 from dbt_rca.state.advice import IF_DAMAGED, advice_on
@@ -62,26 +64,33 @@ class Store:
             yield connection
 
     def prepare(self) -> None:
-        """Creates whichever tables are missing. Any number of processes may do so at once."""
+        """Migrates, and creates missing tables. Any number of processes may do so at once."""
         for module in pkgutil.iter_modules(tables.__path__):
             import_module(f"{tables.__name__}.{module.name}")
         with self.read() as connection:
             existing = set(sa.inspect(connection).get_table_names())
-        if schema_version.name not in existing or self._version() is None:
+            version = _version(connection) if schema_version.name in existing else None
+        if version is None:
             self._start_schema()
-        version = self._version()
-        if version != VERSION:
+        if version != VERSION or not existing.issuperset(metadata.tables):
+            self._upgrade(version)
+
+    def _upgrade(self, seen: int | None) -> None:
+        from dbt_rca.state.migrations import migrate
+
+        self._require_readable(seen)
+        with self.write() as connection:
+            version = _version(connection) or VERSION  # Another process may have been first.
+            self._require_readable(version)
+            migrate(connection, version)
+            connection.execute(schema_version.update().values(version=VERSION))
+
+    def _require_readable(self, version: int | None) -> None:
+        if version is not None and version > VERSION:
             raise StateError(
                 f"The state store {self} has schema version {version}, and this dbt-rca reads"
                 f" version {VERSION}. Upgrade dbt-rca."
             )
-        if not existing.issuperset(metadata.tables):
-            with self.write() as connection:
-                metadata.create_all(connection)
-
-    def _version(self) -> int | None:
-        with self.read() as connection:
-            return connection.scalar(sa.select(schema_version.c.version))
 
     def _start_schema(self) -> None:
         create = CreateTable(schema_version, if_not_exists=True)
@@ -118,7 +127,10 @@ class Store:
 
 def open_store(home: Path, url: str | None = None) -> Store:
     """The store at `url`, or else the file state.db in the folder `home`."""
-    store = Store(_parse(url) if url else sa.URL.create("sqlite", database=str(home / "state.db")))
+    where = _parse(url) if url else sa.URL.create("sqlite", database=str(home / "state.db"))
+    store = Store(where)
+    if store.is_local:
+        _make_private(Path(where.database or ""))
     store.prepare()
     return store
 
@@ -133,6 +145,18 @@ def store_in_memory() -> Store:
 def now(connection: sa.Connection) -> datetime:
     """The store's clock, which all machines share."""
     return connection.execute(sa.select(sa.func.current_timestamp(type_=UtcDateTime))).scalar_one()
+
+
+def _version(connection: sa.Connection) -> int | None:
+    return connection.scalar(sa.select(schema_version.c.version))
+
+
+def _make_private(file: Path) -> None:
+    """Before SQLite creates it. Its journals take the mode of the file."""
+    if not os.path.lexists(file):
+        with suppress(OSError):  # SQLite then fails too, and says why.
+            file.touch(0o600, exist_ok=False)
+    keep_private(*(Path(f"{file}{suffix}") for suffix in ("", "-journal", "-wal", "-shm")))
 
 
 def _parse(text: str) -> sa.URL:

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from dbt_rca.config.secrets import SECRETS
 from dbt_rca.dbt_io.latest import latest_run
+from dbt_rca.dbt_io.targets import target_behind
 from dbt_rca.domain.aftermath import Aftermath
 from dbt_rca.domain.errors import RcaError, did_you_mean
 from dbt_rca.domain.invocation import Invocation
@@ -16,36 +17,47 @@ from dbt_rca.workflows.workspace import Workspace
 
 
 def current_aftermath(job: Job) -> Aftermath:
-    """On the target that was asked for, or else on the one that failed last."""
-    target, latest = job.workspace.flags.target, latest_invocation(job.workspace)
-    if target in (None, latest.location.target):
+    latest = latest_invocation(job.workspace)
+    if _is_on_its_target(job, latest):
         _account_for(job, latest)
-    known = job.aftermaths.all()
-    own = [one for name, one in known if name == job.name and target in (None, one.target)]
-    if own:
-        return next((one for one in own if one.has_failed), own[0])
-    if known and job.name == DEFAULT_JOB and not any(one.has_failed for _, one in known):
-        return nothing_owed(target)
+    if own := job.aftermaths.find(job.name, job.target.name):
+        return own
+    known = {name for name, _ in job.aftermaths.known()}
+    if known and job.name == DEFAULT_JOB:
+        return nothing_owed(job.target.name)
     if known:
-        where = f" on target {target}" if target else ""
-        hint = did_you_mean(job.name, {name for name, _ in known} - {job.name})
+        where = f" on target {job.target.name}" if job.name in known else ""
+        hint = did_you_mean(job.name, known - {job.name})
         raise RcaError(f"There is no run of job {job.name}{where} to resume.{hint}")
     raise RcaError(f"There is no run to resume. {latest.run.error or ''}".strip())
 
 
+def has_news(job: Job, stored: Aftermath) -> bool:
+    """Whether plain dbt has run on the job's target since."""
+    latest = latest_invocation(job.workspace)
+    return _is_on_its_target(job, latest) and is_news(stored, latest)
+
+
 def latest_invocation(workspace: Workspace) -> Invocation:
     """On the target that it really ran on, which --target must not override."""
-    latest = latest_run(replace(workspace.flags, target=None), workspace.archive)
+    latest = latest_run(replace(workspace.flags, target=None, profile=None), workspace.archive)
     launch = launch_of(latest.run, latest.location)
-    target = launch.location["target"] if launch.is_known else workspace.location.target
-    return replace(latest, location=replace(latest.location, target=target))
+    name = launch.location["target"] if launch.is_known else workspace.location.target
+    location = replace(latest.location, target=name)
+    if name != latest.location.target:  # Only the command line in its log, or the user, knows.
+        return replace(latest, location=location, target=target_behind(latest.project, location))
+    return latest
+
+
+def _is_on_its_target(job: Job, latest: Invocation) -> bool:
+    return job.workspace.target_of_run(latest).may_be(job.target)
 
 
 def _account_for(job: Job, latest: Invocation) -> None:
-    stored = job.aftermaths.find(job.name, latest.location.target or "")
+    stored = job.aftermaths.find(job.name, job.target.name)
     # The store may be newer than the run, as after a damaged one was moved away.
     if is_news(stored, latest) or (stored is None and latest.job == job.name):
-        earlier = stored or nothing_owed(latest.location.target)
+        earlier = stored or nothing_owed(job.target.name)
     elif stored and latest.job == job.name and _is_unreported(stored, latest):
         earlier = replace(stored, killed=False)
     else:

@@ -84,6 +84,7 @@ def _keep_if_good(workspace: Workspace, invocation: Invocation) -> None:
     run, archive = invocation.run, workspace.archive
     if run.status.exit_code or not invocation.project.nodes or invocation.notes:
         return
+    location = replace(invocation.location, target=workspace.target_of_run(invocation).name or None)
     if all(entry.invocation_id != run.invocation_id for entry in archive.runs()):
         with suppress(RcaError):
-            archive.finish(archive.begin(invocation.location, None, None, None), run)
+            archive.finish(archive.begin(location, None, None, None), run)

@@ -1,7 +1,7 @@
 """A run of dbt under its job's lock, remembered so that it can be resumed."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from threading import Event
 
@@ -57,6 +57,8 @@ class LockedRun:
         except StateError as error:
             return Settled(f"The lock could not be settled, and counts as crashed. {error}")
         plan = plan_from_artifacts(job.name, invocation, aftermath)
+        with suppress(StateError):
+            plan = plan and job.addressed(plan, invocation.location)
         return Settled(sentence, plan and replace(plan, lock=self._hold.kept))
 
     def _was_succeeded(self) -> bool:
@@ -89,6 +91,6 @@ def locked(
     find_dbt()  # A machine that cannot run dbt must not leave a hard lock for the others.
     its_job = Job.open(workspace, job)
     with holding(its_job, argv, kind) as hold:
-        earlier = its_job.aftermath(workspace.location.target)
+        earlier = its_job.aftermath()
         its_job.remember(if_killed(earlier, argv, workspace.location))
         yield LockedRun(hold, earlier, bool(job or kind) or hold.lock.kind is not LockKind.SOFT)

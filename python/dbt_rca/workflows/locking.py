@@ -8,15 +8,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from dbt_rca.config.secrets import SECRETS
-from dbt_rca.domain.commands import rca_command
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.locks import Lock, LockKind, LockState
 from dbt_rca.domain.wording import listed
 from dbt_rca.recovery.restart import crash_risks, restart_risks
 from dbt_rca.state.heartbeat import heartbeat
+from dbt_rca.state.locks import Blocked
 from dbt_rca.state.store import StateError
 from dbt_rca.workflows.jobs import Job
-from dbt_rca.workflows.overlap import refuse_overlap
+from dbt_rca.workflows.overlap import answering, refuse_overlap
 
 _CI_VARIABLES = ("CI", "GITHUB_ACTIONS", "GITLAB_CI", "TF_BUILD", "CODEBUILD_BUILD_ID")
 
@@ -46,7 +46,7 @@ class Hold:
         self.kept = self.job.locks.keep(self.lock, reason)
         if self.kept is None:
             return "The lock had been removed by then."
-        unlock = rca_command("unlock", self.job.name, "--reason", "what you fixed")
+        unlock = self.job.command("unlock", "--reason", "what you fixed")
         return f"The {kind} lock was kept: {reason}. The job will not run until `{unlock}`."
 
 
@@ -59,18 +59,26 @@ def holding(
     on_ci = any(
         os.environ.get(name, "").lower() not in ("", "0", "false") for name in _CI_VARIABLES
     )
-    if on_ci and not job.is_shared:
+    if on_ci and job.store.is_local:
         workspace.terminal.warn(
             "This looks like a CI runner, where local state protects nothing: no other run sees"
             " its lock. Set DBT_RCA_STATE_URL to a Postgres database."
         )
     judge_crash(job)
     chosen = _kind(kind or workspace.settings.lock)
-    lock, earlier = job.locks.take(job.name, chosen, SECRETS.scrub(argv), unlock_reason)
-    with heartbeat(lambda: job.locks.beat(lock)) as lost, _sigterm_as_interrupt():
+    locks = job.locks
+    try:
+        lock, earlier = locks.take(job.name, chosen, SECRETS.scrub(argv), unlock_reason)
+    except Blocked as blocked:
+        raise job.refusal(blocked.obstacle) from None
+    with (
+        heartbeat(lambda: locks.beat(lock)) as lost,
+        _sigterm_as_interrupt(),
+        answering(job, lock, argv),
+    ):
         hold = Hold(job, lock, lost)
         try:
-            refuse_overlap(job, argv, earlier)
+            refuse_overlap(job, lock, argv, earlier)
         except BaseException:
             if unlock_reason is None:
                 hold.release()
@@ -83,6 +91,15 @@ def holding(
             if not hold.is_settled:
                 with suppress(StateError):
                     hold.fail("the run was stopped", ["what it wrote is not known"])
+
+
+def refuse_early(job: Job, *, unlocking: bool) -> None:
+    """So that nobody waits for a plan, and agrees to it, only to be refused."""
+    judge_crash(job)
+    try:
+        job.locks.require_free(job.name, unlocking=unlocking)
+    except Blocked as blocked:
+        raise job.refusal(blocked.obstacle) from None
 
 
 def judge_crash(job: Job) -> None:
@@ -103,7 +120,13 @@ def judge_crash(job: Job) -> None:
 def _risks_of_crash(job: Job, lock: Lock) -> list[str]:
     with suppress(RcaError):  # On another machine, there is no trace of the run.
         crashed = job.workspace.latest(job.name)
-        if crashed.run.argv == lock.argv and crashed.run.results and crashed.project.nodes:
+        is_same = job.workspace.target_of_run(crashed).may_be(lock.on)
+        if (
+            is_same
+            and crashed.run.argv == lock.argv
+            and crashed.run.results
+            and crashed.project.nodes
+        ):
             return restart_risks(crashed.project, crashed.run)
     return crash_risks(job.workspace.project(), lock.argv)
 

@@ -9,10 +9,9 @@ from msgspec.structs import replace
 from dbt_rca.config.secrets import MASK
 from dbt_rca.dbt_io.arguments import vars_argument
 from dbt_rca.dbt_io.current import current_project
-from dbt_rca.dbt_io.locate import locate_run
 from dbt_rca.domain.aftermath import Aftermath, Launch
 from dbt_rca.domain.errors import RcaError
-from dbt_rca.domain.locks import DEFAULT_JOB, LockState
+from dbt_rca.domain.locks import LockState
 from dbt_rca.domain.plan import Plan
 from dbt_rca.domain.project import Project
 from dbt_rca.domain.run import Location, Status
@@ -22,13 +21,13 @@ from dbt_rca.recovery.compiling import CleanSql
 from dbt_rca.recovery.debts import Debts, Survey
 from dbt_rca.recovery.fingerprints import changed_since
 from dbt_rca.recovery.launch import deferral
-from dbt_rca.recovery.ledger import is_news
 from dbt_rca.recovery.listing import list_selection, runnable, selects_everything
 from dbt_rca.recovery.planner import make_plan
 from dbt_rca.recovery.reasons import NOTHING_LEFT
 from dbt_rca.recovery.survey import surveyed
 from dbt_rca.warehouse import open_reader
 from dbt_rca.workflows.catching_up import current_aftermath
+from dbt_rca.workflows.choosing import find_job, require_same_target, resumed_location
 from dbt_rca.workflows.jobs import Job, location_flags
 from dbt_rca.workflows.locking import judge_crash
 from dbt_rca.workflows.workspace import Workspace
@@ -63,22 +62,9 @@ def plan(workspace: Workspace, job: str | None = None, start: str | None = None)
     return plan_for(find_job(workspace, job), start)
 
 
-def find_job(workspace: Workspace, name: str | None) -> Job:
-    """Unnamed, it is the default job, unless only another one has failed."""
-    job = Job.open(workspace, name)
-    failed = {its_job for its_job, one in job.aftermaths.all() if one.has_failed}
-    if name is not None or not failed or DEFAULT_JOB in failed:
-        return job
-    if is_news(job.aftermaths.all()[0][1], workspace.latest()):
-        return job
-    if len(failed) > 1:
-        raise RcaError(f"The jobs {listed(sorted(failed))} have failed. Choose one with --job.")
-    return Job.open(workspace, failed.pop())
-
-
 def plan_for(job: Job, start: str | None = None, *, allow_loss: bool = False) -> Planned:
     judge_crash(job)
-    empty = Plan(job=job.name, lock=job.locks.find(job.name))
+    empty = job.addressed(Plan(job=job.name, lock=job.locks.find(job.name)))
     if empty.lock and empty.lock.state is LockState.RUNNING:
         return Planned(replace(empty, safe_from_top=False, why="The job is still running."))
     aftermath = current_aftermath(job)
@@ -90,7 +76,7 @@ def plan_for(job: Job, start: str | None = None, *, allow_loss: bool = False) ->
     first = work.debts.project.find(start).id if start else None
     made = make_plan(work.debts, work.commands, first)
     made = replace(made, lock=empty.lock, warnings=(*warnings, *made.warnings))
-    return Planned(made, aftermath, work)
+    return Planned(job.addressed(made, work.location), aftermath, work)
 
 
 def _survey(job: Job, aftermath: Aftermath, launch: Launch) -> tuple[Work, list[str]]:
@@ -114,7 +100,7 @@ def _survey(job: Job, aftermath: Aftermath, launch: Launch) -> tuple[Work, list[
 
 def _location(job: Job, launch: Launch) -> Location:
     """The failed run's, with the secret vars that the state store does not keep."""
-    location = locate_run(job.workspace.flags, launch.location)
+    location = resumed_location(job, launch)
     masked = [name for name, value in location.vars.items() if MASK in str(value)]
     if masked:
         with suppress(RcaError):
@@ -123,4 +109,5 @@ def _location(job: Job, launch: Launch) -> Location:
             location = replace(location, vars={**location.vars, **found})
     if masked := [name for name, value in location.vars.items() if MASK in str(value)]:
         raise RcaError(f"The secret in the var {listed(masked)} was not stored. Pass it in --vars.")
+    require_same_target(job, location)
     return location

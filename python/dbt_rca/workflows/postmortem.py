@@ -5,6 +5,7 @@ from pathlib import Path
 
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.postmortem import Postmortem
+from dbt_rca.domain.targets import Target
 from dbt_rca.report import Context
 from dbt_rca.report.postmortem.facts import jobs_of, postmortem_of
 from dbt_rca.state.locks import Locks
@@ -22,7 +23,9 @@ def postmortem(
 ) -> tuple[Postmortem, Context]:
     text = _template_text(workspace, template)
     episode, report, earlier = past_incident(workspace, incident_id)
-    locks = Locks(store_of(workspace), project_name(workspace))
+    locks = Locks(
+        store_of(workspace), project_name(workspace), Target(workspace.location.target or "")
+    )
     project = latest_project(workspace)
     history = recent_history(workspace, days=(datetime.now(UTC) - episode.opened_at).days + 2)
     listings = (locks.listing(job, _AUDIT_ENTRIES) for job in jobs_of(episode, history))

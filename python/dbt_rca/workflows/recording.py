@@ -1,7 +1,6 @@
 """What follows every diagnosis: the run enters the history, and people hear what is new."""
 
 import os
-import shlex
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
@@ -22,6 +21,8 @@ from dbt_rca.notify.run_link import run_link
 from dbt_rca.state.scope import Scope
 from dbt_rca.state.store import Store, store_in_memory
 from dbt_rca.workflows.alerting import Alerter
+from dbt_rca.workflows.good_runs import share_if_good
+from dbt_rca.workflows.jobs import resume_command
 from dbt_rca.workflows.state import project_name, store_of
 from dbt_rca.workflows.workspace import Workspace
 
@@ -46,13 +47,19 @@ def _record_run(
     workspace: Workspace, invocation: Invocation, report: Report, notify: bool, lock: str | None
 ) -> Report:
     settings = workspace.settings
-    scope = Scope(project_name(workspace), invocation.location.target or "")
+    target = workspace.target_of_run(invocation)
+    # A run that reached no node may have had a wrong address, which the next one has not.
+    scope = Scope(project_name(workspace), target.name, target.place * bool(invocation.run.results))
     facts = facts_of(invocation.run, scope, invocation.job or DEFAULT_JOB, datetime.now(UTC))
-    envelope = _envelope(scope, facts, report, lock)
+
+    envelope = _envelope(scope, facts, lock)
+    if report.status.exit_code:
+        envelope = replace(envelope, resume_command=resume_command(workspace, facts.job, target))
 
     def record_in(store: Store) -> Report:
         with store.write() as connection:
             recorded = record(connection, scope, settings, invocation, facts, report)
+        share_if_good(store, target, invocation, settings)
         if not notify:
             return recorded
         problems = Alerter(store, scope, settings.alerts).alert(
@@ -81,10 +88,7 @@ def _record_run(
     return report
 
 
-def _envelope(scope: Scope, facts: RunFacts, report: Report, lock: str | None) -> Message:
-    resume = ["dbt-rca", "resume"]
-    resume += ["--job", facts.job] if facts.job != DEFAULT_JOB else []
-    resume += ["--target", scope.target] if scope.target else []
+def _envelope(scope: Scope, facts: RunFacts, lock: str | None) -> Message:
     return Message(
         project=scope.project,
         target=scope.target,
@@ -92,5 +96,4 @@ def _envelope(scope: Scope, facts: RunFacts, report: Report, lock: str | None) -
         invocation_id=facts.invocation_id,
         run_url=run_link(os.environ),
         lock=lock,
-        resume_command=shlex.join(resume) if report.status.exit_code else None,
     )

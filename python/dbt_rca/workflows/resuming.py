@@ -11,26 +11,25 @@ from dbt_rca.domain.aftermath import Aftermath
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.invocation import Invocation
-from dbt_rca.domain.locks import LockState
 from dbt_rca.domain.plan import Action, Resumed
 from dbt_rca.domain.report import Report
 from dbt_rca.domain.run import Outcome, Run, Status
 from dbt_rca.domain.wording import listed
 from dbt_rca.recovery.builder import Builder
 from dbt_rca.recovery.executor import Executor
-from dbt_rca.recovery.ledger import after_recovery, after_resume, after_resume_of_another, is_news
+from dbt_rca.recovery.ledger import after_recovery, after_resume, after_resume_of_another
 from dbt_rca.recovery.nodes import buildable, is_test
 from dbt_rca.recovery.repairer import Repairer
 from dbt_rca.recovery.restart import restart_risks
-from dbt_rca.state.locks import refusal
 from dbt_rca.state.store import StateError
 from dbt_rca.warehouse.writer import Writer
-from dbt_rca.workflows.catching_up import latest_invocation
+from dbt_rca.workflows.catching_up import has_news
+from dbt_rca.workflows.choosing import find_job
 from dbt_rca.workflows.diagnosis import report_on
 from dbt_rca.workflows.jobs import Job
-from dbt_rca.workflows.locking import Hold, holding, judge_crash
+from dbt_rca.workflows.locking import Hold, holding, refuse_early
 from dbt_rca.workflows.locks import checked_reason
-from dbt_rca.workflows.planning import Planned, Work, find_job, plan_for
+from dbt_rca.workflows.planning import Planned, Work, plan_for
 from dbt_rca.workflows.recording import record_run
 from dbt_rca.workflows.workspace import Workspace
 
@@ -46,8 +45,8 @@ def resume(
 ) -> Planned:
     """`confirm` sees the plan before anything is changed, and raises to turn it down."""
     reason = None if unlock_reason is None else checked_reason(unlock_reason)
-    its_job = find_job(workspace, job)
-    _refuse_early(its_job, unlocking=bool(reason))
+    its_job = find_job(workspace, job, "resume")
+    refuse_early(its_job, unlocking=bool(reason))
     planned = plan_for(its_job, start, allow_loss=allow_loss)
     if planned.plan.steps:
         confirm(planned)
@@ -64,25 +63,11 @@ def resume(
     return Planned(replace(planned.plan, lock=None), planned.aftermath, planned.work)
 
 
-def _refuse_early(job: Job, *, unlocking: bool) -> None:
-    """So that nobody waits for a plan, and agrees to it, only to be refused."""
-    judge_crash(job)
-    found = job.locks.listing(job.name)
-    for pause in found.pauses:
-        raise refusal(pause)
-    for lock in found.locks:
-        if not lock.is_reclaimable and (lock.state is LockState.RUNNING or not unlocking):
-            raise refusal(lock)
-
-
 def _refuse_if_outdated(hold: Hold, planned_from: Aftermath | None) -> None:
     job = hold.job
     stored = planned_from and job.aftermaths.find(job.name, planned_from.target)
     is_same = planned_from and (stored is None or stored.as_of == planned_from.as_of)
-    latest = latest_invocation(job.workspace)
-    if not is_same or (
-        stored and stored.target == latest.location.target and is_news(stored, latest)
-    ):
+    if not is_same or (stored and has_news(job, stored)):
         hold.release()
         raise RcaError("A later run has outdated this plan, so nothing was done. Resume again.")
 
@@ -126,7 +111,7 @@ def _settle(
     if passed:
         hold.release()
         return None
-    risks = restart_risks(debts.project, invocation.run, report.incidents)
+    risks = restart_risks(debts.project, invocation.run, report.incidents, debts.aftermath.done)
     return hold.fail("the resume failed", risks or executor.problems)
 
 

@@ -42,16 +42,17 @@ def sketch(workspace: Workspace, invocation: Invocation, report: Report) -> Plan
     usual = locate(Flags(project_dir=workspace.location.project_dir)).target_path
     if plan and invocation.project.root and invocation.location.target_path == usual:
         with suppress(RcaError):
-            job = Job.open(workspace, name)
+            job = Job.open(workspace, name, workspace.target_of_run(invocation))
             _keep_the_proof(job, invocation, report)
-            return replace(plan, lock=job.locks.find(name))
+            return replace(job.addressed(plan, invocation.location), lock=job.locks.find(name))
     return plan
 
 
 def _keep_the_proof(job: Job, invocation: Invocation, report: Report) -> None:
     """Once the cause is mended, no diagnosis can name its rows again."""
-    target = invocation.location.target
-    earlier = job.aftermaths.find(job.name, target or "")
+    target = job.target.name
+    invocation = replace(invocation, location=replace(invocation.location, target=target or None))
+    earlier = job.aftermaths.find(job.name, target)
     is_proven = any(incident.confidence is Confidence.PROVEN for incident in report.incidents)
     if is_proven and is_news(earlier, invocation) and not job.locks.find(job.name):
         before = earlier or nothing_owed(target)

@@ -1,8 +1,9 @@
 """Opens a workspace's state store."""
 
+from dbt_rca.config.permissions import keep_private
 from dbt_rca.config.yaml_files import read_yaml
-from dbt_rca.dbt_io.home import make_home
-from dbt_rca.dbt_io.profile import PROJECT_FILE, project_setting
+from dbt_rca.dbt_io.home import HOME, make_home
+from dbt_rca.dbt_io.profile import PROJECT_FILE, name_of
 from dbt_rca.state.store import Store, open_store
 from dbt_rca.workflows.workspace import Workspace
 
@@ -10,6 +11,7 @@ from dbt_rca.workflows.workspace import Workspace
 def store_of(workspace: Workspace) -> Store:
     """With a shared store, the project's folder may be read-only."""
     folder, url = workspace.location.project_dir, workspace.settings.state_url
+    keep_private(folder / HOME, folder / HOME / "state.db")
     return open_store(folder if url else make_home(folder), url)
 
 
@@ -20,5 +22,4 @@ def require_name(workspace: Workspace) -> None:
 
 def project_name(workspace: Workspace) -> str:
     """What keeps the projects in one shared store apart."""
-    folder = workspace.location.project_dir
-    return str(project_setting(folder, "name") or folder.name)
+    return name_of(workspace.location.project_dir)

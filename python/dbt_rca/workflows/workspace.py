@@ -19,10 +19,12 @@ from dbt_rca.dbt_io.latest import last_good, latest_run
 from dbt_rca.dbt_io.locate import locate, require_project
 from dbt_rca.dbt_io.profile import project_setting, read_profile
 from dbt_rca.dbt_io.secret_inputs import learn_from_files
+from dbt_rca.dbt_io.targets import target_of
 from dbt_rca.domain.flags import Flags
 from dbt_rca.domain.invocation import Invocation
 from dbt_rca.domain.project import Project
 from dbt_rca.domain.run import Location
+from dbt_rca.domain.targets import Target
 from dbt_rca.domain.terminal import Terminal
 
 if TYPE_CHECKING:
@@ -70,7 +72,24 @@ class Workspace:
         return invocation
 
     def last_good(self, invocation: Invocation) -> Invocation | None:
-        return last_good(self.archive, invocation)
+        own = last_good(self.archive, invocation)
+        if not (self.settings.state_url and invocation.project.root):
+            return own
+        from dbt_rca.workflows.good_runs import shared_or_own
+
+        return shared_or_own(
+            self.settings.state_url, self.target_of_run(invocation), own, invocation
+        )
+
+    def target(self, location: Location | None = None) -> Target:
+        """As the state store knows it."""
+        return self.as_stored(target_of(location or self.location))
+
+    def target_of_run(self, invocation: Invocation) -> Target:
+        return self.as_stored(invocation.target or target_of(invocation.location))
+
+    def as_stored(self, target: Target) -> Target:
+        return target.in_store(shared=bool(self.settings.state_url))
 
     @contextmanager
     def connect(

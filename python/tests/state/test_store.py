@@ -15,9 +15,9 @@ def test_its_clock_is_in_utc(tmp_path, state_url):
 
 def test_a_newer_schema_asks_for_an_upgrade(tmp_path, state_url):
     with open_store(tmp_path, state_url).write() as connection:
-        connection.execute(schema_version.update().values(version=2))
+        connection.execute(schema_version.update().values(version=99))
 
-    with pytest.raises(StateError, match=r"schema version 2.*Upgrade dbt-rca"):
+    with pytest.raises(StateError, match=r"schema version 99.*Upgrade dbt-rca"):
         open_store(tmp_path, state_url)
 
 

@@ -2,7 +2,7 @@
 
 import click
 
-from dbt_rca.cli.options import job_option, location_options, output_options
+from dbt_rca.cli.options import at_option, job_option, location_options, output_options
 from dbt_rca.cli.output import Output
 from dbt_rca.domain.flags import Flags
 
@@ -11,12 +11,13 @@ from dbt_rca.domain.flags import Flags
 @click.option("--reason", metavar="TEXT", help="Why, for the audit trail.")
 @job_option
 @location_options
+@at_option
 @output_options
 def command(reason: str | None, job: str | None, flags: Flags, output: Output) -> None:
     """Let a paused job run again.
 
     \b
-    Example: dbt-rca enable --job nightly
+    Example: dbt-rca enable --job nightly --target prod
     """
     from dbt_rca.workflows.locks import enable
     from dbt_rca.workflows.workspace import Workspace

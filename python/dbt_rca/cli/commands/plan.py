@@ -2,7 +2,7 @@
 
 import click
 
-from dbt_rca.cli.options import job_option, location_options, output_options
+from dbt_rca.cli.options import at_option, job_option, location_options, output_options
 from dbt_rca.cli.output import Output
 from dbt_rca.domain.flags import Flags
 from dbt_rca.report import Context
@@ -16,6 +16,7 @@ from_option = click.option(
 @job_option
 @from_option
 @location_options
+@at_option
 @output_options
 def command(job: str | None, start: str | None, flags: Flags, output: Output) -> None:
     """Show the steps that put the warehouse right after a failure.

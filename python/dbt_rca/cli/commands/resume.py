@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from dbt_rca.cli.commands.plan import from_option
-from dbt_rca.cli.options import job_option, location_options, output_options
+from dbt_rca.cli.options import at_option, job_option, location_options, output_options
 from dbt_rca.cli.output import Output
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.flags import Flags
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     "--allow-loss", is_flag=True, help="Also remove history that the sources no longer hold."
 )
 @location_options
+@at_option
 @output_options
 def command(
     job: str | None,

@@ -2,7 +2,7 @@
 
 import click
 
-from dbt_rca.cli.options import job_option, location_options, output_options
+from dbt_rca.cli.options import at_option, job_option, location_options, output_options
 from dbt_rca.cli.output import Output
 from dbt_rca.domain.flags import Flags
 
@@ -12,12 +12,13 @@ from dbt_rca.domain.flags import Flags
 @click.option("--force", is_flag=True, help="Remove the lock of a live run too, which stops it.")
 @job_option
 @location_options
+@at_option
 @output_options
 def command(reason: str, force: bool, job: str | None, flags: Flags, output: Output) -> None:
-    """Remove a job's lock.
+    """Remove a job's lock on one target.
 
     \b
-    Example: dbt-rca unlock --job nightly --reason "removed the second file"
+    Example: dbt-rca unlock --job nightly -t prod --reason "removed the second file"
     """
     from dbt_rca.workflows.locks import unlock
     from dbt_rca.workflows.workspace import Workspace

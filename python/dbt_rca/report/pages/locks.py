@@ -1,6 +1,6 @@
 """The page of `dbt-rca locks`."""
 
-from dbt_rca.domain.locks import Lock, LockKind, LockListing, LockState
+from dbt_rca.domain.locks import Lock, LockKind, LockListing, LockState, Pause
 from dbt_rca.domain.wording import counted, utc
 from dbt_rca.report.page import Page, Section, Table
 
@@ -8,20 +8,38 @@ from dbt_rca.report.page import Page, Section, Table
 def locks_page(listing: LockListing) -> Page:
     tables = {
         "Locks": Table(
-            ("Job", "Kind", "State", "Held by", "Heartbeat", "Why"),
+            ("Job", "Target", "Kind", "State", "Held by", "Heartbeat", "Why"),
             tuple(
-                (one.job, one.kind, one.state, one.holder, utc(one.heartbeat_at), _why(one))
+                (
+                    one.job,
+                    _target(one),
+                    one.kind,
+                    one.state,
+                    one.holder,
+                    utc(one.heartbeat_at),
+                    _why(one),
+                )
                 for one in listing.locks
             ),
         ),
         "Paused": Table(
-            ("Job", "By", "Since", "Reason"),
-            tuple((one.job, one.owner, utc(one.since), one.reason or "") for one in listing.pauses),
+            ("Job", "Target", "By", "Since", "Reason"),
+            tuple(
+                (one.job, _target(one), one.owner, utc(one.since), one.reason or "")
+                for one in listing.pauses
+            ),
         ),
         "Audit trail": Table(
-            ("When", "Job", "Action", "By", "Reason"),
+            ("When", "Job", "Target", "Action", "By", "Reason"),
             tuple(
-                (utc(one.at), one.job, one.action, f"{one.owner} on {one.host}", one.reason or "")
+                (
+                    utc(one.at),
+                    one.job,
+                    one.target,
+                    one.action,
+                    f"{one.owner} on {one.host}",
+                    one.reason or "",
+                )
                 for one in listing.audit
             ),
         ),
@@ -29,6 +47,10 @@ def locks_page(listing: LockListing) -> Page:
     sections = (Section(title=name, blocks=(rows,)) for name, rows in tables.items() if rows.rows)
     title = f"{counted(len(listing.locks), 'lock')}, {counted(len(listing.pauses), 'paused job')}"
     return Page(title=title, sections=tuple(sections), data=listing)
+
+
+def _target(obstacle: Lock | Pause) -> str:
+    return "every target" if obstacle.stops_every_target else str(obstacle.on)
 
 
 def _why(lock: Lock) -> str:

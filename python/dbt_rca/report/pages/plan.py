@@ -15,7 +15,7 @@ def resume_command(plan: Plan) -> str:
     """A plain resume is refused while the lock is kept."""
     is_kept = plan.lock is not None and plan.lock.state is LockState.KEPT
     unlock = ("--unlock", "--reason", "what you fixed") if is_kept else ()
-    return rca_command("resume", plan.job, *unlock)
+    return rca_command("resume", plan.job, *unlock, *plan.target_arguments)
 
 
 def effect(plan: Plan, context: Context) -> str:

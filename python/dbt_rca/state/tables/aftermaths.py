@@ -2,7 +2,7 @@
 
 from sqlalchemy import Column, Table, Text
 
-from dbt_rca.state.schema import metadata
+from dbt_rca.state.schema import metadata, optional_text
 
 aftermaths = Table(
     "dbt_rca_aftermaths",
@@ -11,4 +11,5 @@ aftermaths = Table(
     Column("job", Text, primary_key=True),
     Column("target", Text, primary_key=True),
     Column("document", Text, nullable=False),
+    optional_text("place", key=True),
 )

@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from dbt_rca.state.schema import UtcDateTime, metadata
+from dbt_rca.state.schema import UtcDateTime, metadata, optional_text
 
 
 def _required(name: str, kind: Any = sa.Text, *, key: bool = False) -> sa.Column[Any]:
@@ -30,6 +30,7 @@ runs = sa.Table(
     _required("nodes", sa.Integer),
     sa.Column("incidents", sa.Integer),
     sa.Column("report", sa.Text),
+    optional_text("place"),
     sa.Index("dbt_rca_runs_by_time", "project", "target", "finished_at"),
 )
 
@@ -76,6 +77,7 @@ incidents = sa.Table(
     sa.Column("closed_as", sa.Text),
     sa.Column("seconds_to_recover", sa.Double),
     _required("detail"),
+    optional_text("place"),
     sa.Index("dbt_rca_incidents_by_id", "project", "target", "incident_id"),
 )
 

@@ -1,8 +1,10 @@
 """Locks, pauses and their audit trail."""
 
-from sqlalchemy import JSON, Column, Float, Integer, Table, Text
+from sqlalchemy import JSON, Boolean, Column, Float, Integer, Table, Text
 
-from dbt_rca.state.schema import UtcDateTime, metadata
+from dbt_rca.state.schema import UtcDateTime, metadata, optional_text
+
+_JSON = JSON(none_as_null=True)
 
 locks = Table(
     "dbt_rca_locks",
@@ -20,6 +22,12 @@ locks = Table(
     Column("taken_at", UtcDateTime, nullable=False),
     Column("heartbeat_at", UtcDateTime, nullable=False),
     Column("kept_because", Text),
+    optional_text("target", key=True),
+    optional_text("place", key=True),
+    # Not null in a row of version 1, which stops every target but those that are listed.
+    Column("lifted_for", _JSON),
+    Column("is_asked", Boolean),
+    Column("writes", _JSON),
 )
 
 pauses = Table(
@@ -31,6 +39,9 @@ pauses = Table(
     Column("host", Text, nullable=False),
     Column("since", UtcDateTime, nullable=False),
     Column("reason", Text),
+    optional_text("target", key=True),
+    optional_text("place", key=True),
+    Column("lifted_for", _JSON),
 )
 
 audit = Table(
@@ -44,4 +55,6 @@ audit = Table(
     Column("owner", Text, nullable=False),
     Column("host", Text, nullable=False),
     Column("reason", Text),
+    optional_text("target"),
+    optional_text("place"),
 )
