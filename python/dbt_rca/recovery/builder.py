@@ -83,7 +83,7 @@ class Builder:
     def _may_retry(self, attempt: Invocation, incidents: Sequence[Incident]) -> bool:
         errors = [incident for incident in incidents if incident.severity == "error"]
         is_transient = bool(errors) and all(incident.transient for incident in errors)
-        return is_transient and may_retry(self.commands.project, attempt.run)
+        return is_transient and may_retry(self.commands.project, attempt.run, errors)
 
     def _unfinished(self, nodes: Sequence[str]) -> list[str]:
         passed = (Outcome.OK, Outcome.WARNED)

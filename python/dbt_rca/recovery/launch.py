@@ -79,7 +79,9 @@ def command_in(argv: Sequence[str]) -> str:
 
 
 def is_full_refresh(run: Run) -> bool:
-    return bool(run.args.get("full_refresh") is True or "--full-refresh" in _options(run.argv or ())[1])
+    return bool(
+        run.args.get("full_refresh") is True or "--full-refresh" in _options(run.argv or ())[1]
+    )
 
 
 def listing_arguments(launch: Launch) -> list[str]:

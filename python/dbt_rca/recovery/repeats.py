@@ -54,9 +54,9 @@ def inserts_beside(project: Project, node: Node, *, refused: bool = False) -> st
     hooks += [] if refused else _hooks(node, "post-hook")
     if _inserts(project, node, hooks):
         return f"a hook of {node.label} inserts rows, and a rerun would insert them again"
-    if node.language == "sql" and _can_query(node):
-        if any(_adds(project, text) for text in texts_behind(project, node.raw_code, "config")):
-            return f"the Jinja of {node.label} inserts rows, and a rerun would insert them again"
+    texts = texts_behind(project, node.raw_code, "config") if _can_query(node) else ()
+    if any(_adds(project, text) for text in texts):
+        return f"the Jinja of {node.label} inserts rows, and a rerun would insert them again"
     return None
 
 
@@ -107,7 +107,9 @@ def _is_harmless(statement: exp.Expr, hook: str, earlier: Sequence[exp.Expr]) ->
         return True
     rows = statement.expression
     is_stamped = names_in(hook) & _OF_THE_RUN or statement.find(exp.CurrentTimestamp)
-    is_log_line = is_stamped and (isinstance(rows, exp.Values) or not (rows and rows.find(exp.From)))
+    is_log_line = is_stamped and (
+        isinstance(rows, exp.Values) or not (rows and rows.find(exp.From))
+    )
     return bool(is_log_line) or empties(earlier, table)
 
 
@@ -118,16 +120,23 @@ def _adds(project: Project, text: str) -> bool:
         tokens = sqlglot.tokenize(text, dialect_of(project.adapter))
     except SqlglotError:
         return "insert" in text.lower()
-    words = [";", *(token.text.lower() if token.token_type.name != "STRING" else "" for token in tokens)]
-    return any(
-        pair in (("insert", "into"), ("insert", "or"), (";", "insert"), (";", "copy"), (";", "call"))
-        for pair in pairwise(words)
-    ) and len(words) > 2
+    words = [
+        ";",
+        *(token.text.lower() if token.token_type.name != "STRING" else "" for token in tokens),
+    ]
+    return (
+        any(
+            pair
+            in (("insert", "into"), ("insert", "or"), (";", "insert"), (";", "copy"), (";", "call"))
+            for pair in pairwise(words)
+        )
+        and len(words) > 2
+    )
 
 
 def _can_query(node: Node) -> bool:
     """Spares most models the parsing of their Jinja."""
-    return bool(node.macros) or "insert" in node.raw_code.lower()
+    return node.language == "sql" and (bool(node.macros) or "insert" in node.raw_code.lower())
 
 
 def _hooks(node: Node, name: str) -> Iterator[str]:

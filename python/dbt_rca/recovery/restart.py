@@ -59,8 +59,10 @@ def rerun_risk(debts: Debts) -> str | None:
     return next((f"{risk}." for _, risk in found), None)
 
 
-def may_retry(project: Project, run: Run) -> bool:
+def may_retry(project: Project, run: Run, incidents: Sequence[Incident]) -> bool:
     """Whether the nodes that did not pass may be tried again, without those that did."""
+    if not run.results and any(one.cause is Cause.INTERRUPTED for one in incidents):
+        return not crash_risks(project, run.argv or ())
     begun = [result.node for result in run.results if result.needs_attention]
     return not (_risks(project, begun) or any(_repeats(project, (), begun)))
 

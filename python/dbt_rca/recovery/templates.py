@@ -35,7 +35,7 @@ class _Unknown(Undefined):
             raise AttributeError(name)
         return _Unknown(name=f"{self!r}.{name}")
 
-    def __call__(self, *arguments: object, **named: object) -> Any:  # type: ignore[override]
+    def __call__(self, *arguments: object, **named: object) -> Any:
         return _Unknown(name=f"{self!r}({arguments}{named})")
 
     def _refuse(self, *_: object) -> NoReturn:

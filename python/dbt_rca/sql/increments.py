@@ -38,7 +38,8 @@ def _is_guarded(
     """`names` says which of the scope's columns becomes each column of the table."""
     select = scope.expression
     if isinstance(select, exp.Union):
-        left, right = scope.union_scopes
+        sides = {id(one.expression): one for one in scope.traverse()}
+        left, right = (sides[id(side.unnest())] for side in (select.left, select.right))
         first, second = (_columns(side) for side in (left, right))
         position = dict(zip(first, second, strict=False))
         if "*" in (*first, *second):
@@ -73,7 +74,9 @@ def _can_vary(select: exp.Select) -> bool:
 
 def _columns(scope: Scope) -> list[str]:
     query = scope.expression
-    return [one.output_name.lower() for one in query.selects] if isinstance(query, exp.Query) else []
+    return (
+        [one.output_name.lower() for one in query.selects] if isinstance(query, exp.Query) else []
+    )
 
 
 def _value(select: exp.Select, name: str) -> exp.Expr | None:
@@ -119,7 +122,9 @@ def _keys(scope: Scope, table: exp.Table) -> Iterator[Key]:
         is_unmatched = any(isinstance(n, exp.Column) and n.table.lower() == alias for n in nulls)
         is_anti = join.kind == "ANTI" or (join.side == "LEFT" and is_unmatched)
         if is_anti and _is(join.this, table):
-            using = [(one.name.lower(), exp.column(one.name)) for one in join.args.get("using") or []]
+            using = [
+                (one.name.lower(), exp.column(one.name)) for one in join.args.get("using") or []
+            ]
             if key := using or _equalities(_conjuncts(join.args.get("on")), {alias}):
                 yield list(key)
 
@@ -131,9 +136,9 @@ def _highest(bound: exp.Expr, scope: Scope, table: exp.Table) -> str | None:
         return _highest(bound.this, scope, table)
     if isinstance(bound, exp.Column):
         for alias, (_, source) in scope.selected_sources.items():
-            if isinstance(source, Scope) and bound.table in ("", alias):
-                if bound.name.lower() in _columns(source):
-                    return _highest(source.expression, source, table)
+            is_meant = bound.table in ("", alias)
+            if is_meant and isinstance(source, Scope) and bound.name.lower() in _columns(source):
+                return _highest(source.expression, source, table)
         return None
     if not isinstance(bound, exp.Select) or len(bound.selects) != 1:
         return None

@@ -181,7 +181,10 @@ class Locks:
         target, anywhere = self._target, Locks(self._store, self._project)
         left = (LockState.KEPT, LockState.CRASHED)
         held = [one for one in anywhere._locks(connection, job) if one.state in left]
-        found: Sequence[Lock | Pause] = (*anywhere._pauses(connection, job), *(h for h in held if not h.is_reclaimable))
+        found: Sequence[Lock | Pause] = (
+            *anywhere._pauses(connection, job),
+            *(h for h in held if not h.is_reclaimable),
+        )
         twins = [one for one in found if target.is_twin_of(one.on)]
         here = {"project": self._project, "target": target.name, "place": target.place}
         has_run = twins and connection.scalar(sa.select(aftermaths.c.job).filter_by(**here))

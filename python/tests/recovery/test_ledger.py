@@ -154,7 +154,7 @@ def test_a_value_that_looks_like_a_command_is_a_value():
 )
 @pytest.mark.parametrize("statuses", [{"it": "error"}, {"its_test": "fail"}])
 def test_what_is_safe_to_restart(config, risk, statuses):
-    bystander = node("bystander", materialized="incremental")
+    bystander = node("bystander", materialized="incremental", unique_key="id")
     failed = invocation(
         project(node("it", **config), check("its_test", "it"), bystander), **statuses
     )

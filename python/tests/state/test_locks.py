@@ -81,7 +81,10 @@ def test_a_second_run_is_told_who_holds_the_lock_and_other_jobs_go_on(store, loc
         locks.take("nightly", HARD, ["build"])
     assert [lock.job for lock in locks.take("hourly", SOFT, ["run"])[1]] == ["nightly"]
     running = Locks(store, "billing").take("nightly", SOFT, ["build"])[1]
-    assert {(lock.project, lock.job) for lock in running} == {("shop", "nightly"), ("shop", "hourly")}
+    assert {(lock.project, lock.job) for lock in running} == {
+        ("shop", "nightly"),
+        ("shop", "hourly"),
+    }
 
 
 def test_a_dead_holders_soft_lock_is_reclaimed_and_its_hard_lock_is_not(store, locks):
