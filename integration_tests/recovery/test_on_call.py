@@ -108,8 +108,9 @@ def test_purged_history_survives_a_resume_until_its_loss_is_allowed(shop):
     assert ids(shop, "log") == [2, 3]
 
 
-def test_jobs_that_share_an_incremental_model_do_not_overlap_and_others_do(shop):
-    with warm.inside(shop), holding(Job.open(Workspace.open(), "a"), ["build"], "soft") as hold:
+def test_jobs_that_share_a_relation_do_not_overlap_and_others_do(shop):
+    argv = ["build", "-s", "log"]
+    with warm.inside(shop), holding(Job.open(Workspace.open(), "a"), argv, "soft") as hold:
         refused = warm.rca(shop, "run", "--job", "b", "--lock", "hard", "-s", "log", exits=3)
         warm.rca(shop, "run", "--job", "b", "-s", "orders", exits=0)
         hold.release()

@@ -81,7 +81,7 @@ def _settings(location: Location) -> dict[str, str] | None:
         return None
     settings = {name: str(rendered[name]).strip() for name in names}
     if settings.get("type") != "duckdb":
-        return settings
+        return settings if _first(settings, _SCHEMA) else None
     path = (settings.get("path") or ":memory:").partition("?")[0]  # The rest may hold a token.
     database = "memory" if path == ":memory:" else Path(path.rpartition(":")[2]).stem
     return {"database": database, "schema": "main", **settings, "path": path}

@@ -17,7 +17,7 @@ def skips_stored_rows(query: exp.Expr, table: exp.Table, before: Sequence[exp.Ex
     scope = build_scope(query)
     if scope is None:
         return False
-    names = {one.name.lower() for tree in (query, *before) for one in tree.find_all(exp.Column)}
+    names = {one.name.lower() for tree in (query, *before) for one in tree.find_all(exp.Identifier)}
     deletes = (one for one in before if isinstance(one, exp.Delete) and _is(one.this, table))
     cleared = [key for delete in deletes if (key := _deleted(delete))]
     return empties(before, table) or _is_guarded(scope, table, {n: n for n in names}, cleared)
@@ -38,7 +38,7 @@ def _is_guarded(
     """`names` says which of the scope's columns becomes each column of the table."""
     select = scope.expression
     if isinstance(select, exp.Union):
-        sides = {id(one.expression): one for one in scope.traverse()}
+        sides = {id(one.expression.unnest()): one for one in scope.traverse()}
         left, right = (sides[id(side.unnest())] for side in (select.left, select.right))
         first, second = (_columns(side) for side in (left, right))
         position = dict(zip(first, second, strict=False))

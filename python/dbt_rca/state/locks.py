@@ -96,7 +96,7 @@ class Locks:
     ) -> Lock | None:
         """The lock that was removed, if there was one. `unnamed`: the user chose no target."""
         with self._store.write() as connection:
-            found = self._locks(connection, job)
+            found = self._locks(connection, job, unnamed=unnamed)
             for lock in found:
                 is_live = lock.state is LockState.RUNNING
                 if is_live and not force:
@@ -116,7 +116,7 @@ class Locks:
     def enable(self, job: str, reason: str | None, *, unnamed: bool = False) -> bool:
         """Whether the job was paused."""
         with self._store.write() as connection:
-            found = self._pauses(connection, job)
+            found = self._pauses(connection, job, unnamed=unnamed)
             for pause in found:
                 self._lift(connection, pauses, pause, unnamed=unnamed)
                 self._audit(connection, job, "enabled", reason)
@@ -190,17 +190,23 @@ class Locks:
         has_run = twins and connection.scalar(sa.select(aftermaths.c.job).filter_by(**here))
         return [] if has_run else twins
 
-    def _locks(self, connection: sa.Connection, job: str | None) -> list[Lock]:
+    def _locks(
+        self, connection: sa.Connection, job: str | None, *, unnamed: bool = False
+    ) -> list[Lock]:
         moment = now(connection)
-        return [_lock(row, moment) for row in self._in_force(connection, locks, job)]
+        return [_lock(row, moment) for row in self._in_force(connection, locks, job, unnamed)]
 
-    def _pauses(self, connection: sa.Connection, job: str | None) -> list[Pause]:
-        return [_record(row, Pause) for row in self._in_force(connection, pauses, job)]
+    def _pauses(
+        self, connection: sa.Connection, job: str | None, *, unnamed: bool = False
+    ) -> list[Pause]:
+        return [_record(row, Pause) for row in self._in_force(connection, pauses, job, unnamed)]
 
-    def _in_force(self, connection: sa.Connection, table: sa.Table, job: str | None) -> list[Row]:
+    def _in_force(
+        self, connection: sa.Connection, table: sa.Table, job: str | None, unnamed: bool
+    ) -> list[Row]:
         order = (table.c.job, table.c.place.desc(), table.c.target)
         rows = connection.execute(table.select().where(self._of(table, job)).order_by(*order))
-        return [row for row in rows if self._is_stopped_by(row)]
+        return [row for row in rows if self._is_stopped_by(row) or (unnamed and not row.target)]
 
     def _is_stopped_by(self, row: Row) -> bool:
         if row.lifted_for is not None:

@@ -66,16 +66,17 @@ def find_job(workspace: Workspace, name: str | None, command: str = "plan") -> J
         raise RcaError(f"The jobs {listed(failed)} have failed. Choose one with --job.")
     if failed and (asked.name in failed or not ran_plain):
         return _only(reachable[asked.name if asked.name in failed else failed[0]], command)
-    for job in own:
-        if job.locks.find(job.name) or job.aftermath().launch or _takes_over(job, records):
-            return job
-    _refuse_if_elsewhere(asked, failures, records, command)
-    has_run = [one for one in own if one.aftermaths.find(one.name, one.target.name)]
     if not own:
         raise RcaError(
             f"--at names {workspace.flags.at}, but here the target is {asked.target}."
             " Nothing was done. Use the profile and the variables that the run had."
         )
+    for job in own:
+        is_locked = (lock := job.locks.find(job.name)) and lock.on == job.target
+        if is_locked or job.aftermath().launch or _takes_over(job, records):
+            return job
+    _refuse_if_elsewhere(asked, failures, records, command)
+    has_run = [one for one in own if one.aftermaths.find(one.name, one.target.name)]
     return has_run[0] if has_run else own[-1]
 
 

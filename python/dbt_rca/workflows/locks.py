@@ -30,8 +30,8 @@ def unlock(workspace: Workspace, job: str | None, reason: str, *, force: bool = 
     reason, asked = checked_reason(reason), _open(workspace, job)
     again = ("unlock", "--reason", reason, *["--force"] * force)
     held = _stopped(asked, lambda listing: listing.locks, "locked", again)
-    lock = held and held.locks.unlock(held.name, reason, force=force, unnamed=_is_unnamed(asked))
-    if not (held and lock):
+    lock = held.locks.unlock(held.name, reason, force=force, unnamed=_is_unnamed(asked))
+    if lock is None:
         return _done(asked, f"{_subject(asked)} is not locked.")
     removed = f"Removed the {lock.kind} lock of job {lock.job}{_on(held)}, held by {lock.holder}."
     rest = _rest(held, lambda listing: listing.locks, again)
@@ -61,9 +61,7 @@ def pause(workspace: Workspace, job: str | None, reason: str | None = None) -> P
 def enable(workspace: Workspace, job: str | None, reason: str | None = None) -> Page:
     asked = _open(workspace, job)
     held = _stopped(asked, lambda listing: listing.pauses, "paused", ("enable",))
-    if not (
-        held and held.locks.enable(held.name, SECRETS.scrub(reason), unnamed=_is_unnamed(asked))
-    ):
+    if not held.locks.enable(held.name, SECRETS.scrub(reason), unnamed=_is_unnamed(asked)):
         return _done(asked, f"{_subject(asked)} is not paused.")
     lock, rest = held.locks.find(held.name), _rest(held, lambda each: each.pauses, ("enable",))
     return _done(held, f"{_subject(held)} is enabled.{f' {lock.summary}' if lock else ''}{rest}")
@@ -87,8 +85,8 @@ def _meant(asked: Job) -> list[Job]:
     return candidates(asked)
 
 
-def _stopped(asked: Job, obstacles: Obstacles, state: str, again: Sequence[str]) -> Job | None:
-    """The job on the target whose lock or pause is meant. None if there is none anywhere."""
+def _stopped(asked: Job, obstacles: Obstacles, state: str, again: Sequence[str]) -> Job:
+    """The job on the target whose lock or pause is meant. Raises if there are only others."""
     found = [(job, obstacles(job.locks.listing(job.name))) for job in _meant(asked)]
     # One that stops every target is first of all that of the target which it was made for.
     found.sort(key=lambda pair: not any(one.target == pair[0].target.name for one in pair[1]))
@@ -100,8 +98,8 @@ def _stopped(asked: Job, obstacles: Obstacles, state: str, again: Sequence[str])
             return job
     anywhere = obstacles(asked.on(Target()).locks.listing())
     others = [one for one in anywhere if one.job != asked.name or not one.stops_every_target]
-    if not others:
-        return None
+    if not others or any(one.job == asked.name and not one.target for one in anywhere):
+        return asked
     jobs = (asked.on(one.on, one.job) for one in sorted(others, key=lambda o: o.job != asked.name))
     raise RcaError(
         f"{_subject(asked)} is not {state}. Pass --job or --target for one that is:"

@@ -93,9 +93,10 @@ def test_a_dropped_or_changed_field_is_noticed():
     assert lost({"a": [{"b": None}], "c": 1}, {"a": [{}], "c": "1", "new": 2}) == [".a[].b", ".c"]
 
 
-def test_the_current_formats_have_a_recording():
-    rows = (RECORDINGS / f"v{VERSION}" / "rows.sql").read_text(encoding="utf-8")
-    assert f"insert into dbt_rca_schema (id, version) values (1, {VERSION});" in rows
+def test_every_earlier_format_has_a_recording():
+    for version in range(1, VERSION):
+        rows = (RECORDINGS / f"v{version}" / "rows.sql").read_text(encoding="utf-8")
+        assert f"insert into dbt_rca_schema (id, version) values (1, {version});" in rows
     entries = RECORDINGS.glob("*/runs/*/entry.json")
     assert ENTRY_VERSION in {json.loads(path.read_bytes())["version"] for path in entries}
 

@@ -1,9 +1,12 @@
+import os
 import socket
 import sqlite3
+import stat
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from dbt_rca.dbt_io.home import make_home
 from dbt_rca.state.schema import schema_version
 from dbt_rca.state.store import StateError, now, open_store
 
@@ -58,3 +61,16 @@ def test_an_unreachable_server_is_named_without_its_password(tmp_path):
             open_store(tmp_path, url)
     assert "hunter22" not in str(raised.value)
     assert not (tmp_path / "state.db").exists()
+
+
+def test_the_file_and_its_journal_are_for_their_owner_only(tmp_path):
+    usual = os.umask(0)
+    try:
+        with open_store(make_home(tmp_path)).write() as connection:
+            connection.execute(schema_version.update().values(version=99))
+            paths = [tmp_path / ".dbt_rca", *tmp_path.glob(".dbt_rca/state.db*")]
+            modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in paths}
+    finally:
+        os.umask(usual)
+
+    assert modes == {".dbt_rca": 0o700, "state.db": 0o600, "state.db-journal": 0o600}

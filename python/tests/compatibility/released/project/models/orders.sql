@@ -1,0 +1,1 @@
+select id, file_name from {{ ref('raw_orders') }}

@@ -1,0 +1,5 @@
+rca_tests:
+  target: dev
+  outputs:
+    prod: {type: duckdb, path: prod.duckdb}
+    dev: {type: duckdb, path: dev.duckdb}
