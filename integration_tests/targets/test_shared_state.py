@@ -36,7 +36,7 @@ def test_a_fresh_checkout_blames_the_commit_as_the_old_one_does(
     new_project, engine, state, tmp_path
 ):
     old = with_two_targets(new_project(engine))
-    model = "{{{{ config(materialized='table') }}}} select id, {} as amount from {{{{ source('raw', 'raw') }}}}"
+    model = "select id, {} as amount from {{{{ source('raw', 'raw') }}}}"
     schema = f"""
 sources: [{{name: raw, schema: {old.db.schema}, tables: [{{name: raw}}]}}]
 models: [{{name: orders, columns: [{{name: amount, data_tests: [not_null]}}]}}]
@@ -45,7 +45,7 @@ models: [{{name: orders, columns: [{{name: amount, data_tests: [not_null]}}]}}]
         "create table {schema}.raw as select 1 as id, 5 as amount union all select 2, null"
     )
     files = {"models/orders.sql": model.format("coalesce(amount, 0)"), "models/schema.yml": schema}
-    commit(old.root, files)
+    commit(old.root, files | {"dbt_project.yml": "name: shop\nprofile: rca_tests\n"})
     rca(old, "build", exits=0, **state)
     blamed = commit(old.root, {"models/orders.sql": model.format("amount")})
 

@@ -45,7 +45,8 @@ def current_project(
         project = with_run_sql(project, run)
         then = locate_run(Flags(project_dir=location.project_dir), run.args)
         SECRETS.learn(then.vars)  # Its SQL was compiled with them.
-        same_target = target_of_run(run, project, location).may_be(target_of(location))
+        same_target = (then.profile, then.target) == (location.profile, location.target)
+        same_target &= target_of_run(run, project, location).may_be(target_of(location))
         fits = same_target and (not flags.vars or then.vars == location.vars)
     else:
         same_target = target_behind(project, location) == target_of(location)

@@ -28,7 +28,7 @@ SAFE = [
     f" select r.* from {RAW} r cross join mark where r.id > mark.m",
     f"{ALL} where id > {NEWEST} union all {ALL} where id > {NEWEST} and id > 2",
     f"{ALL} where id not in (select id from {{{{ this }}}})",
-    f"{ALL} r where not exists (select 1 from {{{{ this }}}} t where t.id = r.id and t.day = r.day)",
+    f"{ALL} r where not exists (select 1 from {{{{ this }}}} where id = r.id and day = r.day)",
     f"select r.* from {RAW} r left join {{{{ this }}}} t on t.id = r.id where t.id is null",
     f"select r.* from {RAW} r anti join {{{{ this }}}} t using (id)",
     f"{STAMPED} where not exists (select 1 from {{{{ this }}}} where {DAY})",
@@ -95,7 +95,7 @@ def grows(*statements):
                 template = Environment().from_string("".join(MACROS.values()) + statement)
                 connection.execute(template.render(known, is_incremental=lambda: True))
             counts += connection.execute(
-                "select count(*) from (select id from log union all from audit union all from keyed)"
+                "select count() from (select id from log union all from audit union all from keyed)"
             ).fetchone()
     return counts[1] > counts[0]
 
