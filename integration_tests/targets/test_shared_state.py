@@ -4,11 +4,15 @@ import json
 import shutil
 import subprocess
 import time
+import zlib
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import pytest
+import sqlalchemy as sa
 
+from dbt_rca.state.store import open_store
+from dbt_rca.state.tables.good_runs import good_runs
 from support.engines import empty_postgres_url
 from support.repositories import commit
 from support.two_targets import ids, rca, with_two_targets
@@ -36,7 +40,11 @@ def test_a_fresh_checkout_blames_the_commit_as_the_old_one_does(
     new_project, engine, state, tmp_path
 ):
     old = with_two_targets(new_project(engine))
-    model = "select id, {} as amount from {{{{ source('raw', 'raw') }}}}"
+    model = (
+        "select md5(id || '{{{{ env_var('HASHING') }}}}') as id, {} as amount"
+        " from {{{{ source('raw', 'raw') }}}}"
+    )
+    state = state | {"HASHING": "s3cr3t-of-the-shop"}
     schema = f"""
 sources: [{{name: raw, schema: {old.db.schema}, tables: [{{name: raw}}]}}]
 models: [{{name: orders, columns: [{{name: amount, data_tests: [not_null]}}]}}]
@@ -71,6 +79,9 @@ models: [{{name: orders, columns: [{{name: amount, data_tests: [not_null]}}]}}]
     assert fresh == known
     assert fresh[:2] == ["code-change", "proven"]
     assert blamed[:7] in json.dumps(fresh)
+    with open_store(tmp_path, state["DBT_RCA_STATE_URL"]).read() as connection:
+        stored = zlib.decompress(connection.scalar(sa.select(good_runs.c.manifest))).decode()
+    assert ("coalesce(amount, 0)" in stored, state["HASHING"] in stored) == (True, False)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import zlib
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Literal, TypeVar
 
@@ -77,15 +78,29 @@ def _selection(run: Run) -> str:
 
 
 def _packed(record: Run | Project) -> bytes:
-    text = _json(record)
-    if SECRETS.appear_in(text):  # Rare, and scrubbing visits every value.
-        text = _json(SECRETS.scrub(record))
+    text = _json(_Packed(record))
+    if SECRETS.appear_in(text):
+        text = _json(_Packed(_sealed(record)))
     return zlib.compress(text.encode(errors="replace"), 1)
 
 
-def _json(record: Run | Project) -> str:
+def _sealed(record: Run | Project) -> Run | Project:
+    """Most nodes hold no secret, and searching one is quicker than visiting its values."""
+    if isinstance(record, Run):
+        return SECRETS.sealed(record)
+
+    def each(parts: Mapping[str, T]) -> dict[str, T]:
+        return {
+            key: SECRETS.sealed(part) if SECRETS.appear_in(_json(part)) else part
+            for key, part in parts.items()
+        }
+
+    return replace(record, nodes=each(record.nodes), macros=each(record.macros))
+
+
+def _json(record: object) -> str:
     """By Python's encoder, which keeps a `.inf` in a node's settings."""
-    return json.dumps(msgspec.to_builtins(_Packed(record)), separators=(",", ":"))
+    return json.dumps(msgspec.to_builtins(record), separators=(",", ":"))
 
 
 def _unpacked(content: bytes, shape: type[T]) -> T | None:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from dbt_rca.config.durations import duration
+from dbt_rca.config.secrets import SECRETS
 from dbt_rca.config.settings import Settings
 from dbt_rca.dbt_io.latest import best_good_run, unmasked
 from dbt_rca.dbt_io.profile import name_of
@@ -37,6 +38,7 @@ def shared_or_own(
         if best is None or (own and best.invocation_id == own.run.invocation_id):
             return own
         if project := shared.project_of(best):
+            project, best = SECRETS.restored((project, best))
             found = Invocation(
                 project=replace(project, root=current.project.root),
                 run=best,
