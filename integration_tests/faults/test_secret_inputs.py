@@ -198,3 +198,25 @@ def test_the_archive_is_for_its_owner_only(shop):
         path.chmod(0o755 if path.is_dir() else 0o644)
     command(shop.project, "explain", "--no-warehouse", env=shop.env, exits=1)
     assert open_to_others() == []
+
+
+def test_a_later_explain_compiles_with_the_value_that_the_run_had(new_project):
+    project = new_project()
+    project.write(
+        {
+            "models/keyed.sql": """
+                {{ config(materialized='incremental') }}
+                select md5(id || '{{ env_var("SEASONING") }}') as k from {{ source('raw', 'ids') }}
+            """,
+            "models/schema.yml": """
+                sources: [{name: raw, schema: "{{ target.schema }}", tables: [{name: ids}]}]
+                models: [{name: keyed, columns: [{name: k, data_tests: [unique]}]}]
+            """,
+        }
+    )
+    project.db.execute("create table {schema}.ids as select unnest([1, 2, 3, 4, 4]) as id")
+    project.dbt("build", exits=1, env={"SEASONING": ENV["BY_VAR"]})
+    said = command(project, "explain", "--format", "json", exits=1).stdout
+    (incident,) = json.loads(said)["incidents"]
+    assert (incident["cause"], incident["confidence"]) == ("duplicate-in-source", "proven")
+    assert "'*****'" in said and not PLANTED.search(said)

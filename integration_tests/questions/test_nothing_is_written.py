@@ -5,9 +5,11 @@ import subprocess
 
 import pytest
 
+from dbt_rca.dbt_io import scratch
 from dbt_rca.dbt_io.compiler import DbtCompiler
 from dbt_rca.domain.flags import Flags
 from dbt_rca.workflows.workspace import Workspace
+from support.forking import COLD_READ_ONLY_DBT
 from support.warm import inside, rca
 
 DAILY = {
@@ -158,7 +160,7 @@ def test_each_way_to_write_is_left_out_and_reads_still_answer(new_project, engin
 
 
 @pytest.mark.parametrize("has_file", [False, True])
-def test_duckdb_gets_no_new_file_and_no_table_from_a_plugin(new_project, has_file):
+def test_duckdb_gets_no_new_file_and_no_table_from_a_plugin(new_project, has_file, monkeypatch):
     project = new_project()
     project.write(
         {
@@ -185,6 +187,8 @@ def test_duckdb_gets_no_new_file_and_no_table_from_a_plugin(new_project, has_fil
         project.db.file.unlink()
     with inside(project):
         compiler, nodes = compiler_of(project, profiles_dir=project.root)
+        if has_file:  # Once as it starts for a user.
+            monkeypatch.setattr(scratch, "READ_ONLY_DBT", COLD_READ_ONLY_DBT)
         compiled = by_name(compiler.compile(nodes, full_refresh=True))
     assert project.db.file.exists() is has_file
     if has_file:

@@ -18,6 +18,7 @@ from tempfile import mkdtemp
 from dbt_rca.dbt_io import scratch
 
 HERE = Path(__file__).parent
+COLD_READ_ONLY_DBT = scratch.READ_ONLY_DBT
 
 
 @cache

@@ -29,11 +29,16 @@ class DbtCompiler:
         *,
         release: Callable[[], None] = lambda: None,
         args: Mapping[str, Any] | None = None,
+        variables: Mapping[str, str] | None = None,
     ) -> None:
-        """`release` frees a DuckDB file for dbt. `args` are the run's, for its deferral."""
+        """`release` frees a DuckDB file for dbt. `args` are the run's, for its deferral.
+
+        `variables` take the place of the environment's.
+        """
         self._location = location
         self._project = project
         self._release = release
+        self._variables = variables
         self._deferral = _deferral(args or {}, location)
         self._known: dict[tuple[str | None, bool], dict[str, str | None]] = {}
         self.writers: set[str] = set()
@@ -75,7 +80,8 @@ class DbtCompiler:
         terms = map(selector, nodes) if len(nodes) <= _MOST_SELECTED else ["fqn:*"]
         argv = ["compile", "--select", *terms, "--indirect-selection", "empty"]
         argv += ["--no-populate-cache", *self._deferral, *["--full-refresh"] * full_refresh]
-        with scratch_run(argv, location, self._location.project_dir) as (folder, ended):
+        home = self._location.project_dir
+        with scratch_run(argv, location, home, self._variables) as (folder, ended):
             if ended.code != 0:
                 return {}
             self.writers.update((folder / WRITERS).read_text("utf-8").splitlines())

@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Event, Timer
@@ -45,7 +45,10 @@ _OVERRIDES = {
 
 @contextmanager
 def scratch_run(
-    arguments: Sequence[str], location: Location, home: Path | None = None
+    arguments: Sequence[str],
+    location: Location,
+    home: Path | None = None,
+    variables: Mapping[str, str] | None = None,
 ) -> Iterator[tuple[Path, Exit]]:
     """Gives the target path. It is temporary and private, because compiled SQL can hold secrets.
 
@@ -59,8 +62,9 @@ def scratch_run(
         argv = [*arguments, *where, "--log-path", name]
         read_only = (*READ_ONLY_DBT, str(folder / WRITERS), str(home or location.project_dir))
         program = () if arguments[0] in _OFFLINE else read_only
+        env = {**(variables or {}), **_environment()}
         with _alarm(MOST_SECONDS) as overdue:
-            ended = run_dbt(argv, Terminal(), env=_environment(), stop=overdue, program=program)
+            ended = run_dbt(argv, Terminal(), env=env, stop=overdue, program=program)
         if ended.signalled:
             raise KeyboardInterrupt
         if overdue.is_set():

@@ -77,9 +77,7 @@ def learn_from_artifacts(
     project: Project, folder: Path, run: Run | None = None, *, is_fresh: bool = False
 ) -> None:
     """`is_fresh` says that dbt made them just now, in this environment."""
-    with suppress(OSError, msgspec.DecodeError):
-        parsed = msgspec.msgpack.decode((folder / PARSE_CACHE).read_bytes(), type=_ParseCache)
-        SECRETS.learn_inputs(pair for pair in parsed.env_vars.items() if pair[1] != _UNSET)
+    SECRETS.learn_inputs(_parsed_with(folder).items())
     SECRETS.allow(name for node in project.nodes.values() for name in _names_of(node))
     typed = {key: value for key, value in (run.args if run else {}).items() if "select" in key}
     SECRETS.allow([project.name, project.adapter, typed, run and run.invocation_id])
@@ -96,6 +94,24 @@ def learn_from_artifacts(
     # Such a one is more likely a category that a query gave.
     SECRETS.learn_inputs((("", v) for v in foreign if _LIKE_A_NAME.fullmatch(v)), Reach.QUOTED)
     SECRETS.learn_inputs(("", value) for value in foreign)
+
+
+def variables_of_run(folder: Path, run: Run) -> dict[str, str]:
+    """As the run had them, if no later command has parsed the project again."""
+    with suppress(OSError):
+        if (
+            run.finished_at
+            and (folder / PARSE_CACHE).stat().st_mtime <= run.finished_at.timestamp()
+        ):
+            return _parsed_with(folder)
+    return {}
+
+
+def _parsed_with(folder: Path) -> dict[str, str]:
+    with suppress(OSError, msgspec.DecodeError):
+        parsed = msgspec.msgpack.decode((folder / PARSE_CACHE).read_bytes(), type=_ParseCache)
+        return {name: value for name, value in parsed.env_vars.items() if value != _UNSET}
+    return {}
 
 
 class _Jinja:

@@ -18,7 +18,7 @@ from dbt_rca.dbt_io.invoke import invoke
 from dbt_rca.dbt_io.latest import last_good, latest_run
 from dbt_rca.dbt_io.locate import locate, require_project
 from dbt_rca.dbt_io.profile import project_setting, read_profile
-from dbt_rca.dbt_io.secret_inputs import learn_from_files
+from dbt_rca.dbt_io.secret_inputs import learn_from_files, variables_of_run
 from dbt_rca.dbt_io.targets import target_of
 from dbt_rca.domain.flags import Flags
 from dbt_rca.domain.invocation import Invocation
@@ -95,13 +95,17 @@ class Workspace:
     def connect(
         self, project: Project, invocation: Invocation | None = None
     ) -> Iterator[tuple["WarehouseReader", DbtCompiler]]:
-        """Free until it is used. With an invocation, on the target and vars of that run."""
+        """Free until it is used. With an invocation, on the target and variables of that run."""
         from dbt_rca.warehouse import open_reader
 
         location = invocation.location if invocation else self.location
         args = invocation.run.args if invocation else None
+        then = variables_of_run(location.target_path, invocation.run) if invocation else None
         with open_reader(location, self.settings.budget) as reader:
-            yield reader, DbtCompiler(location, project, release=reader.release, args=args)
+            yield (
+                reader,
+                DbtCompiler(location, project, release=reader.release, args=args, variables=then),
+            )
 
     def run_dbt(
         self, argv: Sequence[str], *, job: str | None = None, stop: threading.Event | None = None
