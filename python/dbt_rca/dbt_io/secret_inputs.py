@@ -45,6 +45,8 @@ _NAMES_IN_A_PROFILE = {
 }
 # They say where a connection failed. They are secrets only if a model reads them.
 _ADDRESS = {"host", "port", "user", "role", "path", "account", "warehouse", "http_path", "method"}
+# A resume runs with these again.
+_CHOOSING = ("select", "exclude", "selector", "state", "defer_state")
 _UNSET = "DBT_DEFAULT_PLACEHOLDER"
 _LIKE_A_NAME = re.compile(r"[A-Za-z]+([_ ][A-Za-z]+)*")
 
@@ -79,8 +81,8 @@ def learn_from_artifacts(
     """`is_fresh` says that dbt made them just now, in this environment."""
     SECRETS.learn_inputs(_parsed_with(folder).items())
     SECRETS.allow(name for node in project.nodes.values() for name in _names_of(node))
-    typed = {key: value for key, value in (run.args if run else {}).items() if "select" in key}
-    SECRETS.allow([project.name, project.adapter, typed, run and run.invocation_id])
+    typed = [run.args.get(name) for name in _CHOOSING] if run else []
+    SECRETS.allow([project.name, project.adapter, *typed, run and run.invocation_id])
     jinja = _Jinja(project, run.args.get("vars") if run else None)
     values: set[tuple[str, str]] = set()
     foreign: set[str] = set()

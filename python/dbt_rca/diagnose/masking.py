@@ -9,17 +9,28 @@ from dbt_rca.domain.causes import Category
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.project import Project
 from dbt_rca.domain.run import Run
+from dbt_rca.external.logs.credentials import WHOLE_ROW
 
 WITHHELD = "the engine's message is withheld, since it may quote a pii value; it is in dbt's log"
 
-# Postgres for a broken constraint, and DuckDB for a file that it cannot read.
-_WHOLE_ROW = re.compile(r"(?<=Failing row contains )\((?s:.*)\)(?=\.)|(?<=Original Line: ).+")
+# After these words, engines and Python quote a value.
+_QUOTED_VALUE = re.compile(
+    r"(invalid input \w+ for (?:type|enum) [^:\n]*: |out of range: |Could not convert string |"
+    r"[Cc]annot cast (?:value )?|Could not parse string |[Dd]uplicate key (?!value)|Key \(.*?\)=|"
+    r"KeyError: |invalid literal for [^:\n]*: |to float: |Numeric value |The value )"
+    r"""(?:".*"|'.*'|\(.*\))"""
+)
+
+
+def without_quoted_values(text: str) -> str:
+    """For a log, whose errors cannot be tied to a node."""
+    return _QUOTED_VALUE.sub(rf"\1{MASK}", text)
 
 
 def without_whole_rows(run: Run) -> Run:
     """Of a row, only the value at fault is needed, and the rest of the message has that."""
     results = (
-        replace(result, message=_WHOLE_ROW.sub(MASK, result.message)) if result.message else result
+        replace(result, message=WHOLE_ROW.sub(MASK, result.message)) if result.message else result
         for result in run.results
     )
     return replace(run, results=tuple(results))

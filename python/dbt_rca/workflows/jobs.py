@@ -41,6 +41,7 @@ class Job:
         name = DEFAULT_JOB if name is None else name.strip()
         if not (0 < len(name) <= _LONGEST_NAME and name.isprintable()):
             raise RcaError(f"--job needs a name of 1 to {_LONGEST_NAME} printable characters.")
+        SECRETS.allow([name])
         return cls(name, workspace, store_of(workspace), target or workspace.target())
 
     @cached_property

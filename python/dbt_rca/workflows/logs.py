@@ -1,11 +1,15 @@
 """`logs`: the errors in log files."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, tzinfo
 from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
+from dbt_rca.dbt_io.files import MANIFEST
 from dbt_rca.dbt_io.locate import locate
+from dbt_rca.dbt_io.manifest import load_project
+from dbt_rca.dbt_io.secret_inputs import learn_from_artifacts
 from dbt_rca.diagnose.logs.report import log_report
 from dbt_rca.domain.errors import RcaError, did_you_mean
 from dbt_rca.domain.flags import Flags
@@ -18,8 +22,14 @@ def read_logs(
 ) -> Report:
     if follow is not None and not follow.strip():
         raise RcaError("--follow is empty. Give a correlation or run id.")
-    learn_secrets(locate(Flags()))
-    return log_report(paths, _zone(timezone) if timezone else UTC, follow and follow.strip())
+    location, has_pii = locate(Flags()), False
+    learn_secrets(location)
+    with suppress(RcaError):
+        project = load_project(location.target_path / MANIFEST, location.project_dir)
+        learn_from_artifacts(project, location.target_path)
+        has_pii = any(node.has_pii for node in project.nodes.values())
+    zone = _zone(timezone) if timezone else UTC
+    return log_report(paths, zone, follow and follow.strip(), has_pii=has_pii)
 
 
 def _zone(name: str) -> tzinfo:

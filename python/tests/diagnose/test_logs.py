@@ -13,6 +13,8 @@ from dbt_rca.external.logs.reader import LogReader
 from dbt_rca.report import FORMATS, render
 from dbt_rca.report.phrases import headline
 from dbt_rca.workflows.logs import read_logs
+from support.artifacts import make_project, manifest, write_json
+from support.isolation import isolate
 
 CHATTER = "2026-06-01 02:00:00 INFO Loaded a batch\n"
 TASK_LOG = """\
@@ -305,3 +307,21 @@ def test_the_headline_does_not_take_each_entry_for_a_failure(write):
         headline(read_logs([write(TASK_LOG)]))
         == "1 incident in 4 error entries and 1 warning entry"
     )
+
+
+@pytest.mark.parametrize("tags", [["PII"], []])
+def test_quoted_rows_are_masked_and_in_a_project_with_pii_quoted_values(
+    write, tmp_path, monkeypatch, tags
+):
+    isolate(monkeypatch, make_project(tmp_path))
+    write_json(tmp_path / "target/manifest.json", manifest({"seed.shop.people": {"tags": tags}}))
+    errors = (
+        'invalid input syntax for type integer: "VALUE1"',
+        "Conversion Error: Could not convert string 'VALUE2' to INT32",
+        'duplicate key value violates unique constraint "k"\nDETAIL: Key (a)=(VALUE3) exists.',
+        "null value violates not-null constraint\nDETAIL: Failing row contains (null, ROW1).",
+    )
+    log = write("".join(f"2026-06-01 02:00:00 ERROR {error}\n" for error in errors))
+    told = render(read_logs([log]), "json")
+    assert [f"VALUE{n}" in told for n in (1, 2, 3)] == [not tags] * 3
+    assert "Failing row contains *****." in told and "ROW1" not in told

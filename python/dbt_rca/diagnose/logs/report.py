@@ -9,6 +9,7 @@ from msgspec.structs import asdict, replace
 from dbt_rca.diagnose.logs.incidents import log_incidents, status_of
 from dbt_rca.diagnose.logs.tally import MOST_TEMPLATES, Tally
 from dbt_rca.diagnose.logs.trail import Trail
+from dbt_rca.diagnose.masking import without_quoted_values
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.incident import Evidence, Row
 from dbt_rca.domain.logs import FollowedReport, Level
@@ -21,10 +22,13 @@ _HIGH_RATE = 0.05
 _LEAST_ENTRIES_AN_HOUR = 20
 
 
-def log_report(paths: Sequence[Path], zone: tzinfo, follow: str | None = None) -> Report:
+def log_report(
+    paths: Sequence[Path], zone: tzinfo, follow: str | None = None, *, has_pii: bool = False
+) -> Report:
     sources, tally = Sources(paths, zone), Tally()
     trail = Trail(follow) if follow else None
-    for record in sources:
+    for read in sources:
+        record = replace(read, text=without_quoted_values(read.text)) if has_pii else read
         if trail is None:
             tally.add(record)
         elif trail.carries(record):

@@ -12,6 +12,9 @@ _QUOTED = r"""\\"[^"]*\\"|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
 # "Invalid token: expired" and "Unexpected token: ..." are prose, and their words are the error.
 _PROSE = r"(?<!invalid )(?<!unexpected )(?<!expected )(?<!unknown )(?<!locate )"
 
+# Postgres quotes one for a broken constraint, and DuckDB for a file that it cannot read.
+WHOLE_ROW = re.compile(r"(?<=Failing row contains )\((?s:.*)\)(?=\.)|(?<=Original Line: ).+")
+
 # Each keeps its first group and masks the rest.
 _SHAPES = [
     re.compile(shape, re.IGNORECASE)
@@ -36,4 +39,4 @@ _SHAPES = [
 def mask_credentials(text: str) -> str:
     for shape in _SHAPES:
         text = shape.sub(rf"\g<1>{MASK}", text)
-    return text
+    return WHOLE_ROW.sub(MASK, text)
