@@ -12,7 +12,7 @@ from dbt_rca.domain.dags import DagReport
 from dbt_rca.domain.history import History
 from dbt_rca.domain.locks import LockListing
 from dbt_rca.domain.logs import FollowedReport
-from dbt_rca.domain.plan import Plan
+from dbt_rca.domain.plan import Plan, Undone
 from dbt_rca.domain.postmortem import Postmortem
 from dbt_rca.domain.report import Report
 
@@ -24,6 +24,7 @@ RECORDS = {
     "why-missing": WhyMissing,
     "impact": Downstream,
     "plan": Plan,
+    "undo": Undone,
     "postmortem": Postmortem,
     "locks": LockListing,
     "history": History,

@@ -101,9 +101,8 @@ def test_purged_history_survives_a_resume_until_its_loss_is_allowed(shop):
     shop.dbt("test", exits=1)
     shop.db.execute("create or replace table {schema}.raw as select unnest([2, 3]) as id")
 
-    assert "Kept 2 rows" in warm.rca(shop, "resume", "--yes", exits=0).stdout
-    assert ids(shop, "log") == [1, 1, 2, 3]
-    assert "Nothing to resume" in warm.rca(shop, "resume", "--yes", exits=0).stdout
+    assert "--allow-loss --only-in-doubt" in warm.rca(shop, "resume", "--yes", exits=1).stdout
+    assert ids(shop, "log") == [1, 1, 2]
     warm.rca(shop, "resume", "--yes", "--allow-loss", exits=0)
     assert ids(shop, "log") == [2, 3]
 

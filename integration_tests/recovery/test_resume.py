@@ -69,8 +69,8 @@ FLAGS = (
 GOOD = Counter([(1, 10), (2, 20), (3, 30)])
 
 
-def day(number):
-    return f"timestamp '2026-06-0{number} 12:00:00'"
+def day(number, hour=12):
+    return f"timestamp '2026-06-0{number} {hour}:00:00'"
 
 
 def pairs(shop, name):
@@ -88,11 +88,12 @@ def recovery(engine, new_project):
     shop.write(FILES)
     shop.db.execute(
         "create table {schema}.raw_people as select 1 as id",
-        "create table {schema}.raw_orders (id integer, amount integer, loaded_at timestamp(6))",
-        f"insert into {{schema}}.raw_orders values (1, 1, {day(1)}), (2, 2, {day(2)}),"
-        f" (3, 3, {day(3)}), (3, 99, {day(3)}), (4, 99, {day(3)})",
+        "create table {schema}.raw_orders (id integer, amount integer, loaded_at timestamp(6),"
+        " file_name varchar)",
+        f"insert into {{schema}}.raw_orders values (1, 1, {day(1)}, 'a'), (2, 2, {day(2)}, 'a'),"
+        f" (3, 3, {day(3)}, 'a'), (3, 99, {day(3, 13)}, 'b'), (4, 99, {day(3, 13)}, 'b')",
     )
-    shop.dbt("build", *FLAGS, exits=1)
+    shop.rca("build", *FLAGS, exits=1)
     shop.db.execute(
         "delete from {schema}.raw_orders where amount = 99",
         "create table {schema}.history__dbt_tmp as select 1 as id",
@@ -115,24 +116,18 @@ def test_totals_downstream_follow(recovery):
     execute = recovery.shop.db.execute
 
     assert execute("select total from {schema}.revenue") == [{"total": 60}]
-    assert sorted(row["total"] for row in execute("select total from {schema}.daily")) == [
-        10,
-        20,
-        30,
-    ]
+    assert sorted(row["total"] for row in execute("select * from {schema}.daily")) == [10, 20, 30]
 
 
-def test_the_snapshot_has_one_version_a_key_and_keeps_the_deleted_key(recovery):
-    assert pairs(recovery.shop, "history") == GOOD + Counter([(4, 990)])
+def test_the_snapshot_has_one_version_a_key_and_none_of_the_withdrawn_file(recovery):
+    assert pairs(recovery.shop, "history") == GOOD
 
 
 def test_each_repair_is_the_narrowest_and_has_its_copy(recovery):
     methods = {name: repair["method"] for name, repair in recovery.repairs.items()}
 
-    assert methods == dict.fromkeys(("appended", "protected", "daily", "history"), "rows") | {
-        "batched": "microbatches",
-        "widened": "full_refresh",
-    }
+    patched = dict.fromkeys(("appended", "protected", "daily", "history", "batched"), "rows")
+    assert methods == patched | {"widened": "full_refresh"}
     copy = recovery.repairs["appended"]["copy"]
     assert recovery.shop.db.execute(f"select count(*) as n from {copy}") == [{"n": 5}]
 
@@ -164,3 +159,13 @@ def test_a_second_resume_finds_nothing_to_do(recovery):
     done = warm.rca(recovery.shop, "resume", "--yes", "--format", "json", exits=0)
 
     assert json.loads(done.stdout)["steps"] == []
+
+
+def test_undo_puts_back_the_rows_and_the_columns(recovery):
+    shop = recovery.shop
+    undone = shop.rca_json("undo", "--yes", exits=0)
+    assert names(undone["rows"]) == recovery.repairs.keys()
+    for name in ("appended", "widened", "history"):
+        assert pairs(shop, name) == GOOD + Counter([(3, 990), (4, 990)])
+    assert "extra" not in shop.db.execute("select * from {schema}.widened")[0]
+    assert "No resume" in shop.rca("undo", "--yes", exits=2).stderr

@@ -2,15 +2,13 @@
 
 import json
 import os
-import time
-from contextlib import closing, contextmanager
 from signal import SIGINT, SIGKILL, SIGTERM
 
 import psutil
 import pytest
 
 from support import warm
-from support.signalling import start_rca
+from support.signalling import held_at, start_rca, wait_for
 
 pytestmark = pytest.mark.services
 
@@ -70,34 +68,9 @@ def shop(built):
     return built
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    return found
-
-
 def dbt_of(harness):
     children = psutil.Process(harness.pid).children()
     return next((child for child in children if "build" in child.cmdline()[2:3]), None)
-
-
-@contextmanager
-def held_at(shop, gate, *args):
-    """Starts dbt-rca, and gives it once it waits to read that table."""
-    table = f"{shop.db.schema}.{gate}"
-    waiting = f"select 1 from pg_locks where not granted and relation = '{table}'::regclass"
-    with closing(shop.db.connect()) as connection:
-        connection.cursor().execute(f"begin; lock table {table} in access exclusive mode")
-        harness = start_rca(shop, *args)
-        try:
-            wait_for(lambda: harness.client.poll() is not None or shop.db.execute(waiting))
-            assert harness.client.poll() is None
-            yield harness
-        finally:
-            harness.client.kill()
-            harness.client.wait()
 
 
 def is_gone(process):

@@ -1,5 +1,6 @@
 """A small project on in-memory DuckDB, for testing SQL analysis without dbt."""
 
+from contextlib import nullcontext
 from datetime import UTC, datetime
 
 import duckdb
@@ -107,7 +108,10 @@ class MemoryWarehouse:
     def renew(self):
         self._left = self.budget.statements
 
-    def query(self, sql):
+    def under(self, header):
+        return nullcontext()
+
+    def query(self, sql, rows=None):
         if self._left <= 0:
             raise BudgetSpent(f"The budget of {self.budget.statements} statements is spent.")
         self._left -= 1
@@ -115,9 +119,8 @@ class MemoryWarehouse:
         try:
             cursor = self.connection.execute(sql)
             names = [column[0] for column in cursor.description]
-            return [
-                dict(zip(names, row, strict=True)) for row in cursor.fetchmany(self.budget.rows)
-            ]
+            fetched = cursor.fetchmany(rows or self.budget.rows)
+            return [dict(zip(names, row, strict=True)) for row in fetched]
         except duckdb.Error as error:
             raise QueryFailed(str(error)) from error
 

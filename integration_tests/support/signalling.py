@@ -4,6 +4,8 @@ import os
 import signal
 import subprocess
 import sys
+import time
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from unittest.mock import patch
 
@@ -45,3 +47,28 @@ def _run_cold_dbt(*args, **options):
     """What builds must be the harness's own child to get its signals. `dbt compile` need not."""
     with patch.object(process, "find_dbt", lambda: str(BIN / "dbt")):
         return process.run_dbt(*args, **options)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    return found
+
+
+@contextmanager
+def held_at(shop, gate, *args):
+    """Starts dbt-rca, and gives it once it waits to read that table."""
+    table = f"{shop.db.schema}.{gate}"
+    waiting = f"select 1 from pg_locks where not granted and relation = '{table}'::regclass"
+    with closing(shop.db.connect()) as connection:
+        connection.cursor().execute(f"begin; lock table {table} in access exclusive mode")
+        harness = start_rca(shop, *args)
+        try:
+            wait_for(lambda: harness.client.poll() is not None or shop.db.execute(waiting))
+            assert harness.client.poll() is None
+            yield harness
+        finally:
+            harness.client.kill()
+            harness.client.wait()

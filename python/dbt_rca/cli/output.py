@@ -96,3 +96,8 @@ class Output:
 
 def _line(text: str) -> str:
     return printable(SECRETS.scrub(text)) + "\n"
+
+
+def agrees(question: str) -> bool:
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -9,6 +9,7 @@ from dbt_rca.dbt_io.arguments import selector
 from dbt_rca.dbt_io.files import MANIFEST
 from dbt_rca.dbt_io.git import exported
 from dbt_rca.dbt_io.manifest import load_project
+from dbt_rca.dbt_io.overlay import with_macro
 from dbt_rca.dbt_io.scratch import WRITERS, scratch_run
 from dbt_rca.dbt_io.secret_inputs import learn_from_artifacts
 from dbt_rca.domain.errors import RcaError
@@ -17,6 +18,8 @@ from dbt_rca.domain.run import Location
 
 _MOST_SELECTED = 500
 _COMPILED_KINDS = ("model", "snapshot", "test")
+# `is_incremental()` asks this, and dbt's own says no for a model with `full_refresh: false`.
+_ALWAYS_REFRESH = "{% macro should_full_refresh() %}{{ return(true) }}{% endmacro %}"
 
 
 class DbtCompiler:
@@ -67,13 +70,21 @@ class DbtCompiler:
         self, commit: str | None, nodes: list[Node], full_refresh: bool
     ) -> dict[str, str]:
         if commit is None:
-            return self._compile(self._location, nodes, full_refresh)
+            return self._compile_fully(self._location, nodes, full_refresh)
         with exported(self._location.project_dir, commit) as folder:
             if folder is None:
                 return {}
             # The parse cache describes today's files, so it is not offered to dbt.
             then = replace(self._location, project_dir=folder, target_path=folder / "target")
-            return self._compile(then, nodes, full_refresh)
+            return self._compile_fully(then, nodes, full_refresh)
+
+    def _compile_fully(
+        self, location: Location, nodes: list[Node], full_refresh: bool
+    ) -> dict[str, str]:
+        if full_refresh and any(map(_ignores_full_refresh, nodes)):
+            with with_macro(location, _ALWAYS_REFRESH) as overlaid:
+                return self._compile(overlaid, nodes, full_refresh)
+        return self._compile(location, nodes, full_refresh)
 
     def _compile(self, location: Location, nodes: list[Node], full_refresh: bool) -> dict[str, str]:
         # A command line has a size limit, and without --select the default selector would apply.
@@ -89,6 +100,11 @@ class DbtCompiler:
             learn_from_artifacts(project, folder, is_fresh=True)
             compiled = project.nodes.values()
             return {node.id: node.compiled_code for node in compiled if node.compiled_code}
+
+
+def _ignores_full_refresh(node: Node) -> bool:
+    is_protected = node.config.get("full_refresh") is False
+    return node.materialized == "incremental" and is_protected and not node.is_microbatch
 
 
 def _deferral(args: Mapping[str, Any], location: Location) -> list[str]:

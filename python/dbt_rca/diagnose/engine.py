@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,12 +16,16 @@ from dbt_rca.domain.incident import Incident, Timeline
 from dbt_rca.domain.runbook import runbook_for
 from dbt_rca.impact.blast import Blast
 
+if TYPE_CHECKING:
+    from dbt_rca.worlds.faults import Traces
+
 
 class Diagnosis(Struct, frozen=True):
     incidents: tuple[Incident, ...]
     notes: tuple[str, ...] = ()
     withheld: Mapping[str, str] = {}
     """What to keep in place of the message of each node whose error may quote a private value."""
+    traces: "Traces | None" = None
 
 
 def diagnose(scene: Scene) -> Diagnosis:
@@ -34,16 +39,17 @@ def diagnose(scene: Scene) -> Diagnosis:
     errors = [without_private_values(scene.project, incident) for incident in errors]
     withheld |= {node: WITHHELD for e in errors if WITHHELD in e.because for node in e.symptoms}
     notes: Sequence[str] = ()
+    traces = None
     if scene.reader is None:
         incidents = [*errors, *(unexplained(scene.project, result) for result in checks)]
     else:
         # Imported here, so that explaining artifacts alone stays quick.
         from dbt_rca.diagnose.data.inquiry import inquire
 
-        incidents, notes = inquire(scene, checks, errors)
+        incidents, notes, traces = inquire(scene, checks, errors)
     blast = Blast(scene.project, scene.run, scene.reader)
     completed = [_completed(scene, blast, incident) for incident in incidents]
-    return Diagnosis(tuple(sorted(completed, key=_urgency)), tuple(notes), withheld)
+    return Diagnosis(tuple(sorted(completed, key=_urgency)), tuple(notes), withheld, traces)
 
 
 def _completed(scene: Scene, blast: Blast, incident: Incident) -> Incident:

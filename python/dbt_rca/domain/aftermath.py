@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from dbt_rca.domain.footprints import Footprint
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.run import NodeResult
 
@@ -50,6 +51,25 @@ class Launch(Struct, frozen=True, kw_only=True):
         return any(option.startswith(("--empty", "--sample")) for option in self.options)
 
 
+class ChangedTable(Struct, frozen=True, kw_only=True):
+    node: str
+    relation: str
+    copy: str
+    """How to read its rows as they were."""
+    checksum: str | None = None
+    """Of the table as the resume left it. None if the resume was killed before it was taken."""
+    is_being_undone: bool = False
+
+
+class LastResume(Struct, frozen=True, kw_only=True):
+    """The latest that changed a table which keeps history."""
+
+    tables: tuple[ChangedTable, ...]
+    launch: Launch
+    earlier: "Aftermath | None" = None
+    """The record that it started from, kept until the job next runs."""
+
+
 class Aftermath(Struct, frozen=True, kw_only=True):
     version: Literal[1] = 1
     target: str = ""
@@ -82,6 +102,10 @@ class Aftermath(Struct, frozen=True, kw_only=True):
     """Tables in which the last resume kept history, for a resume that allows its loss."""
     fingerprints: Mapping[str, str] = {}
     """The code of each node when it failed, to tell what was mended since."""
+    footprints: tuple[Footprint, ...] = ()
+    copies: Mapping[str, str] = {}
+    """For each table that a resume has changed since the failure, its rows before that."""
+    last_resume: LastResume | None = None
 
     @property
     def open_symptoms(self) -> set[str]:

@@ -102,3 +102,46 @@ class Cause(StrEnum):
     SLOW_RUN = "slow-run"
 
     UNKNOWN = "unknown"
+
+    @property
+    def is_a_mistake(self) -> bool:
+        """The code names something that is not there, or is not valid. No row had a part in it."""
+        return self in _MISTAKES
+
+    @property
+    def stops_a_statement(self) -> bool:
+        """The engine or dbt gives up before anything is written."""
+        return self in (*_MISTAKES, Cause.UNPARSABLE_VALUE, Cause.DIVISION_BY_ZERO)
+
+    @property
+    def is_blind_to_rows(self) -> bool:
+        """It would have failed on any rows."""
+        return self in (Cause.SQL_ERROR, Cause.COMPILATION_ERROR, Cause.UNIT_TEST_FAILURE)
+
+    @property
+    def is_in_a_hook(self) -> bool:
+        return self is Cause.HOOK_FAILURE
+
+    @property
+    def is_an_echo(self) -> bool:
+        """Only what an earlier fault left in a table. That fault is not known."""
+        return self is Cause.OUTDATED_TABLE
+
+    @property
+    def ends_the_run(self) -> bool:
+        return self is Cause.INTERRUPTED
+
+    @property
+    def needs_a_mend(self) -> bool:
+        """Otherwise a resume is all that it takes."""
+        return self not in _CURED_BY_RESUME
+
+
+_MISTAKES = (
+    *(Cause.SQL_ERROR, Cause.COMPILATION_ERROR, Cause.CODE_CHANGE, Cause.CONTRACT_VIOLATION),
+    *(Cause.MISSING_RELATION, Cause.MISSING_DEPENDENCY, Cause.UNIT_TEST_FAILURE),
+)
+_CURED_BY_RESUME = (
+    *(Cause.INTERRUPTED, Cause.NO_RESULTS, Cause.OUTDATED_TABLE, Cause.LEFTOVER_TEMP_TABLE),
+    *(Cause.SNAPSHOT_DAMAGED, Cause.OVERLAPPING_RUNS, Cause.LATE_ROWS_BEHIND_WATERMARK),
+)

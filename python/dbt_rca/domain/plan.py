@@ -1,5 +1,6 @@
 """The steps that put a warehouse right after a failure, and what came of running them."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from enum import StrEnum
 from typing import Literal
@@ -14,7 +15,7 @@ class Action(StrEnum):
     """Drop the temporary tables that a failed run left."""
     BUILD = "build"
     REPAIR = "repair"
-    """Compare a table that keeps history with its SQL, and change the rows that are wrong."""
+    """Change the rows that the fault made in a table that keeps history."""
     REFRESH = "refresh"
     """Copy a table that keeps history, then rebuild it whole."""
     TEST = "test"
@@ -27,6 +28,36 @@ class Window(Struct, frozen=True, kw_only=True, order=True):
     end: datetime
 
 
+class RowCounts(Struct, frozen=True, kw_only=True):
+    added: int = 0
+    changed: int = 0
+    removed: int = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.added or self.changed or self.removed)
+
+    def __str__(self) -> str:
+        return f"{self.added:,} added, {self.changed:,} changed, {self.removed:,} removed"
+
+
+class Choice(Struct, frozen=True, kw_only=True):
+    command: str
+    effect: str
+
+
+class Question(Struct, frozen=True, kw_only=True):
+    """Rows of a table that may be the fault's or history. Until it is answered, none is changed."""
+
+    node: str
+    saw: str
+    rows: RowCounts = RowCounts()
+    """What today's values would do to the rows in doubt."""
+    query: str | None = None
+    """It selects them, unless they are many or their key is private."""
+    choices: tuple[Choice, ...] = ()
+    """The narrowest comes first."""
+
+
 class Step(Struct, frozen=True, kw_only=True):
     action: Action
     nodes: tuple[str, ...]
@@ -35,6 +66,8 @@ class Step(Struct, frozen=True, kw_only=True):
     tests: tuple[str, ...] = ()
     """The tests that a build step runs along with its nodes."""
     window: Window | None = None
+    rows: Mapping[str, RowCounts] = {}
+    """What the step does to each of its tables, where that could be counted."""
 
 
 class Repair(Struct, frozen=True, kw_only=True):
@@ -45,8 +78,9 @@ class Repair(Struct, frozen=True, kw_only=True):
     summary: str
     removed: int = 0
     added: int = 0
+    changed: int = 0
     kept: int = 0
-    """Rows that were left alone because their source no longer holds them."""
+    """Rows that differ from today's SQL for other reasons than the fault, and were left alone."""
     copy: str | None = None
     restore: str | None = None
     """SQL that puts the table back as it was."""
@@ -72,6 +106,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     steps: tuple[Step, ...] = ()
     fix_first: tuple[str, ...] = ()
     """Faults that no rerun cures, a sentence each."""
+    questions: tuple[Question, ...] = ()
     safe_from_top: bool = True
     """Whether running the failed command again would also put everything right."""
     why: str = ""
@@ -95,3 +130,15 @@ class Plan(Struct, frozen=True, kw_only=True):
     @property
     def repaired(self) -> tuple[str, ...]:
         return self.nodes(Action.REPAIR)
+
+
+class Undone(Struct, frozen=True, kw_only=True):
+    """What `undo` puts back."""
+
+    schema_version: Literal[1] = 1
+    job: str = DEFAULT_JOB
+    rows: Mapping[str, RowCounts] = {}
+    """For each table. A row whose values change back counts as removed and added."""
+    is_done: bool = False
+    outdated: tuple[str, ...] = ()
+    """The tables below them, which stay as the resume built them."""

@@ -13,6 +13,7 @@ from dbt_rca.domain.wording import listed
 
 DATA_KINDS = frozenset({"model", "seed", "snapshot", "source"})
 EPHEMERAL_PREFIX = "__dbt__cte__"
+_REPLACING_STRATEGIES = ("microbatch", "insert_overwrite", "replace_where")
 
 
 class Column(Struct, frozen=True, kw_only=True):
@@ -133,6 +134,26 @@ class Node(Struct, frozen=True, kw_only=True):
     def keeps_history(self) -> bool:
         """A plain rerun adds to it instead of replacing it."""
         return self.kind == "snapshot" or self.materialized == "incremental"
+
+    @property
+    def is_microbatch(self) -> bool:
+        return self.keeps_history and self.config.get("incremental_strategy") == "microbatch"
+
+    @property
+    def only_appends(self) -> bool:
+        strategy = self.config.get("incremental_strategy")
+        if self.materialized != "incremental" or strategy in _REPLACING_STRATEGIES:
+            return False
+        return strategy == "append" or not self.unique_key
+
+    @property
+    def header(self) -> str:
+        """The statements that dbt runs before its SQL, in the same session."""
+        hooks = (
+            one.get("sql") for one in self.config.get("pre-hook") or () if isinstance(one, Mapping)
+        )
+        written = [hook for hook in hooks if hook and "{" not in hook]
+        return ";\n".join([*written, self.config.get("sql_header") or ""])
 
     @property
     def has_contract(self) -> bool:

@@ -1,6 +1,7 @@
 """How the upper layers read a warehouse, without knowing which one or how it is reached."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from msgspec import Struct
@@ -40,8 +41,11 @@ class Reader(Protocol):
     def dialect(self) -> str:
         """The sqlglot dialect."""
 
-    def query(self, sql: str) -> list[Record]:
-        """At most `Budget.rows` rows of one `select`, as the driver's Python values."""
+    def query(self, sql: str, rows: int | None = None) -> list[Record]:
+        """The first `rows`, or `Budget.rows`, of one `select`, as the driver's Python values."""
+
+    def under(self, header: str) -> AbstractContextManager[None]:
+        """Reads with the settings that a model's `sql_header` makes."""
 
     def columns(self, relations: Sequence[str]) -> Mapping[str, Mapping[str, str]]:
         """Each relation's column names, in order and as stored, with their types.

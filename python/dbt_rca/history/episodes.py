@@ -1,4 +1,4 @@
-"""Follows incidents from run to run. One is resolved only by its own checks passing."""
+"""Follows incidents from run to run. One is resolved once its checks and tables are right."""
 
 from collections.abc import Mapping, Sequence, Set
 from datetime import datetime
@@ -28,6 +28,8 @@ class Observation(Struct, frozen=True, kw_only=True):
     failed: Set[str] = frozenset()
     nodes: Set[str] | None = None
     """Every node that exists, when the run was sound enough to tell."""
+    lingering: Mapping[str, str] = {}
+    """The incidents that only wrong tables keep open, each with the job that failed."""
 
 
 def observe(run: Run, project: Project, bare: Observation) -> Observation:
@@ -37,7 +39,8 @@ def observe(run: Run, project: Project, bare: Observation) -> Observation:
     observation = replace(bare, failed=failed)
     ran = run.status is not Status.DID_NOT_RUN and bool(run.results)
     job_check = _job_check(bare.job)
-    if ran and all(job_check not in _checks(each, observation) for each in bare.incidents):
+    own = (each for each in bare.incidents if each.id not in bare.lingering)
+    if ran and all(job_check not in _checks(each, observation) for each in own):
         passed.add(job_check)
     broken = any(result.outcome in (Outcome.ERRORED, Outcome.UNKNOWN) for result in run.results)
     nodes = {*project.nodes, *(result.node for result in run.results)}
@@ -93,6 +96,8 @@ def _job_check(job: str) -> str:
 def _checks(incident: Incident, seen: Observation) -> set[str]:
     if incident.cause in _ABOUT_TIME:
         return {incident.id}
+    if incident.id in seen.lingering:
+        return {_job_check(seen.lingering[incident.id])}
     return set(incident.symptoms).intersection(seen.failed) or {_job_check(seen.job)}
 
 

@@ -1,5 +1,6 @@
 """Enters a run in the history, and adds to its report what only history can know."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
@@ -27,6 +28,7 @@ def record(
     invocation: Invocation,
     facts: RunFacts,
     report: Report,
+    lingering: Mapping[str, str] = {},
 ) -> Report:
     """A run that is already there changes nothing, and its report gets the same additions."""
     run, project, at = invocation.run, invocation.project, facts.finished_at
@@ -60,6 +62,7 @@ def record(
             run_id=facts.run_id,
             incidents=report.incidents,
             passed=timeliness.kept,
+            lingering=lingering,
         )
         episodes.save(advance(episodes.open(), past, observe(run, project, seen)))
     return report

@@ -5,11 +5,12 @@ from collections.abc import Collection
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dbt_rca.dbt_io.arguments import selector
 from dbt_rca.domain.aftermath import FAVOR_STATE, Launch
 from dbt_rca.domain.commands import rca_command
-from dbt_rca.domain.plan import Window
+from dbt_rca.domain.plan import Choice, Question, Window
 from dbt_rca.domain.project import Project
 from dbt_rca.recovery.nodes import inputs_of, is_test
 
@@ -51,6 +52,17 @@ class Commands(Struct, frozen=True, dict=True):
         node = self.project.nodes[node_id]
         name = node.label if self._is_unambiguous(node.name) else node.id
         return rca_command("resume", self.job, "--from", name, "--yes", *self.location)
+
+    def with_choices(self, question: Question) -> Question:
+        """A table that could not be compared has no rows in doubt, and so no narrow choice."""
+        narrow = ("--allow-loss", "--only-in-doubt"), "Take today's values for only these rows"
+        keep = ("--keep-rows",), "Keep them as they are"
+        whole = ("--allow-loss",), "Make the whole table what its SQL gives today"
+        choices = (
+            Choice(command=rca_command("resume", self.job, *flags, *self.location), effect=effect)
+            for flags, effect in ((narrow, keep, whole) if question.rows else (keep, whole))
+        )
+        return replace(question, choices=tuple(choices))
 
     def term(self, node_id: str) -> str:
         """The bare name, unless dbt would also read it as a folder, a package or another node."""

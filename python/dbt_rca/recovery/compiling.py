@@ -1,44 +1,50 @@
-"""The SQL that a clean rebuild of each node would run."""
+"""The project's SQL for a plan and its resume, compiled as seldom as is safe."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from dbt_rca.dbt_io.compiler import DbtCompiler
-from dbt_rca.dbt_io.overlay import with_macro
 from dbt_rca.domain.project import Node, Project
 from dbt_rca.domain.run import Location
-from dbt_rca.recovery.nodes import is_microbatch, is_protected
 
-# `is_incremental()` asks this, and dbt's own says no for a model with `full_refresh: false`.
-_ALWAYS_REFRESH = "{% macro should_full_refresh() %}{{ return(true) }}{% endmacro %}"
+_ASKING = ("macro.dbt.run_query", "macro.dbt.statement")
 
 
-@dataclass(frozen=True)
-class CleanSql:
+@dataclass
+class PlanCompiler:
     project: Project
     location: Location
-    release: Callable[[], None]
-    """Frees a DuckDB file for dbt."""
     deferral: Mapping[str, object]
+    release: Callable[[], None] = lambda: None
+    """Frees a DuckDB file for dbt."""
+    _known: dict[tuple[str, bool], str | None] = field(default_factory=dict)
 
-    def full(self, node_ids: Iterable[str]) -> dict[str, str]:
-        """A node that does not compile, or is not SQL, is left out."""
-        nodes = [self.project.nodes[one] for one in sorted(node_ids)]
-        nodes = [node for node in nodes if node.language == "sql"]
-        usual = [node.id for node in nodes if not _ignores_full_refresh(node)]
-        compiled = dict(self._compiler(self.location).compile(usual, full_refresh=True))
-        if protected := [node.id for node in nodes if _ignores_full_refresh(node)]:
-            with with_macro(self.location, _ALWAYS_REFRESH) as location:
-                compiled |= self._compiler(location).compile(protected, full_refresh=True)
-        return compiled
+    def compile(self, node_ids: Sequence[str], *, full_refresh: bool) -> Mapping[str, str]:
+        if new := [one for one in node_ids if (one, full_refresh) not in self._known]:
+            dbt = DbtCompiler(self.location, self.project, release=self.release, args=self.deferral)
+            compiled = dbt.compile(new, full_refresh=full_refresh)
+            self._known |= {(one, full_refresh): compiled.get(one) for one in new}
+        return {one: sql for one in node_ids if (sql := self._known[one, full_refresh])}
 
-    def incremental(self, node_ids: Iterable[str]) -> dict[str, str]:
-        return dict(self._compiler(self.location).compile(sorted(node_ids), full_refresh=False))
+    def compile_at(self, commit: str, node_ids: Sequence[str]) -> Mapping[str, str]:
+        return {}
 
-    def _compiler(self, location: Location) -> DbtCompiler:
-        """A new one each time: what a macro reads from the warehouse may have changed."""
-        return DbtCompiler(location, self.project, release=self.release, args=self.deferral)
+    def forget_what_tables_decide(self) -> None:
+        """After a write."""
+        nodes = self.project.nodes
+        self._known = {
+            case: sql
+            for case, sql in self._known.items()
+            if sql and not self._asks_the_warehouse(nodes[case[0]])
+        }
 
-
-def _ignores_full_refresh(node: Node) -> bool:
-    return node.materialized == "incremental" and is_protected(node) and not is_microbatch(node)
+    def _asks_the_warehouse(self, node: Node) -> bool:
+        pending, seen = list(node.macros), set[str]()
+        while pending:
+            if (name := pending.pop()) not in seen and name in self.project.macros:
+                seen.add(name)
+                pending += self.project.macros[name].macros
+        own = (self.project.macros[n].code for n in seen if not n.startswith("macro.dbt"))
+        return not seen.isdisjoint(_ASKING) or any(
+            "adapter.get_" in c for c in (node.raw_code, *own)
+        )

@@ -1,13 +1,14 @@
 """Works out which nodes a failure has left wrong or behind, and why. It reads no warehouse."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 
 from msgspec import Struct
 
 from dbt_rca.domain.aftermath import Aftermath, Launch
-from dbt_rca.domain.causes import Category, Cause, Confidence
-from dbt_rca.domain.incident import Incident, SourceRef
+from dbt_rca.domain.causes import Category, Confidence
+from dbt_rca.domain.incident import Incident
+from dbt_rca.domain.plan import Question, RowCounts
 from dbt_rca.domain.project import Project
 from dbt_rca.domain.run import Outcome
 from dbt_rca.recovery.nodes import (
@@ -18,11 +19,9 @@ from dbt_rca.recovery.nodes import (
     with_ancestors,
     with_descendants,
 )
-from dbt_rca.recovery.refusals import MISTAKES, wrote_nothing
+from dbt_rca.recovery.refusals import wrote_nothing
 
 _NOT_ABOUT_ROWS = (Category.INFRASTRUCTURE, Category.CONFIGURATION, Category.DEPENDENCY)
-_REFUSED_STATEMENTS = (Cause.SQL_ERROR, Cause.COMPILATION_ERROR, Cause.UNIT_TEST_FAILURE)
-_DROPS_DEPENDENT_VIEWS = ("postgres", "redshift")
 
 
 class Survey(Struct, frozen=True, kw_only=True):
@@ -43,7 +42,13 @@ class Survey(Struct, frozen=True, kw_only=True):
     mended_elsewhere: frozenset[str] = frozenset()
     """Failures whose mend is not at the origin that the diagnosis named."""
     intact: frozenset[str] = frozenset()
-    """Snapshots behind a fault in which a repair would change nothing."""
+    """Tables that keep history, and in which a repair would change nothing."""
+    idle: frozenset[str] = frozenset()
+    """Those of them that need no run either."""
+    reshaped: frozenset[str] = frozenset()
+    """Incremental models whose new columns or types take a full refresh."""
+    rows: Mapping[str, RowCounts] = {}
+    questions: tuple[Question, ...] = ()
 
 
 class Debts(Struct, frozen=True, dict=True):
@@ -68,14 +73,19 @@ class Debts(Struct, frozen=True, dict=True):
         return {
             node
             for node in self.having(Outcome.FAILED, Outcome.ERRORED)
-            if not self._all_about(node, _REFUSED_STATEMENTS, _NOT_ABOUT_ROWS)
+            if not self._all_about(
+                node, lambda one: one.cause.is_blind_to_rows or one.category in _NOT_ABOUT_ROWS
+            )
         }
 
     @cached_property
     def mistaken(self) -> set[str]:
         """What could not run for a mistake in the code or in a hook, whatever the rows."""
-        causes = (*MISTAKES, Cause.HOOK_FAILURE)
-        return {node for node in self.having(Outcome.ERRORED) if self._all_about(node, causes)}
+        return {
+            node
+            for node in self.having(Outcome.ERRORED)
+            if self._all_about(node, lambda one: one.cause.is_a_mistake or one.cause.is_in_a_hook)
+        }
 
     @cached_property
     def incidents(self) -> list[Incident]:
@@ -132,14 +142,6 @@ class Debts(Struct, frozen=True, dict=True):
         }
 
     @cached_property
-    def refs_beside_the_origin(self) -> list[SourceRef]:
-        """Such as orphans, whose origin is the parent that they lack."""
-        errors = (one for one in self.incidents if one.severity == "error")
-        refs = (ref for incident in errors for ref in incident.source_refs)
-        others = self.project.nodes.keys() - self.implicated
-        return [ref for ref in refs if ref.node in others]
-
-    @cached_property
     def affected(self) -> set[str]:
         """What was built from bad data, or may have been."""
         return self._in_scope(with_descendants(self.project, self.origins))
@@ -147,7 +149,7 @@ class Debts(Struct, frozen=True, dict=True):
     @cached_property
     def to_build(self) -> set[str]:
         behind = self._in_scope(with_descendants(self.project, self.unbuilt))
-        nodes = self.affected | self._owed | behind
+        nodes = (self.affected | self._owed | behind) - self.survey.idle
         if "--defer" not in self.launch.options:
             tested = {one for one in self.failures if is_test(self.project.nodes[one])}
             nodes |= self.survey.missing.intersection(self.project.ancestors(*nodes, *tested))
@@ -181,23 +183,40 @@ class Debts(Struct, frozen=True, dict=True):
         return (self._keeping_history(nodes) & self.to_build) - spared
 
     @cached_property
+    def exposed(self) -> set[str]:
+        """Tables that keep history, and were written from data that a fault may have reached."""
+        if all(incident.severity != "error" for incident in self.aftermath.incidents):
+            return set()
+        unexplained = with_ancestors(self.project, self._unexplained & self.data_failures)
+        below = self.affected | with_descendants(self.project, unexplained)
+        unwritten = (self.having(Outcome.SKIPPED) | self.mistaken) - self.aftermath.done
+        return self._keeping_history((below - unwritten) | self.aftermath.suspects)
+
+    @cached_property
+    def traced(self) -> set[str]:
+        """The tables that a fault's footprint lies in."""
+        return self._in_scope(node for one in self.aftermath.footprints for node in one.tables)
+
+    @cached_property
+    def _unexplained(self) -> set[str]:
+        symptoms = (self.failures | self.having(Outcome.WARNED)) - self.having(Outcome.UNKNOWN)
+        explained = (incident.symptoms for incident in self.incidents if self._is_trusted(incident))
+        return symptoms.difference(*explained) | self.survey.mended_elsewhere
+
+    @cached_property
     def doubts(self) -> set[str]:
         """What only a comparison with its SQL can clear, since the diagnosis may be incomplete."""
         trusted = [incident for incident in self.incidents if self._is_trusted(incident)]
-        symptoms = self.failures | self.having(Outcome.WARNED)
-        unexplained = symptoms.difference(*(incident.symptoms for incident in trusted))
-        unexplained -= self.having(Outcome.UNKNOWN)
-        unexplained |= self.survey.mended_elsewhere
         # A test of two tables can be mended on either side.
         sides = {
             side for test in self.having(Outcome.FAILED) for side in self.project.parents(test)
         }
         explained = with_descendants(self.project, (one.origin.node or "" for one in trusted))
-        upstream = with_ancestors(self.project, unexplained | (sides - explained))
+        upstream = with_ancestors(self.project, self._unexplained | (sides - explained))
         # Code that never ran made no rows. Its tables would differ only by what is not loaded yet.
         edited = self.survey.changed - with_descendants(self.project, self.mistaken)
         nodes = with_descendants(self.project, upstream | edited)
-        return self._in_scope(nodes | self.aftermath.suspects)
+        return self._in_scope(nodes | self.aftermath.suspects) | self.traced
 
     @cached_property
     def tests(self) -> set[str]:
@@ -230,9 +249,9 @@ class Debts(Struct, frozen=True, dict=True):
     def _is_trusted(self, incident: Incident) -> bool:
         if incident.transient or incident.category in _NOT_ABOUT_ROWS:
             return True
-        if incident.severity == "warning" or incident.cause is Cause.OUTDATED_TABLE:
+        if incident.severity == "warning" or incident.cause.is_an_echo:
             return False
-        if incident.cause in (*_REFUSED_STATEMENTS, Cause.HOOK_FAILURE):
+        if incident.cause.is_blind_to_rows or incident.cause.is_in_a_hook:
             return True
         origin = self.project.nodes.get(incident.origin.node or "")
         if origin is None or incident.confidence is not Confidence.PROVEN:
@@ -240,11 +259,9 @@ class Debts(Struct, frozen=True, dict=True):
         # After a source is mended, the tables built from it look like the origin.
         return origin.is_input or not self.aftermath.diagnosed_late
 
-    def _all_about(
-        self, node: str, causes: tuple[Cause, ...], categories: tuple[Category, ...] = ()
-    ) -> bool:
+    def _all_about(self, node: str, fits: Callable[[Incident], bool]) -> bool:
         its = [incident for incident in self.incidents if node in incident.symptoms]
-        return bool(its) and all(one.cause in causes or one.category in categories for one in its)
+        return bool(its) and all(map(fits, its))
 
     def _keeping_history(self, nodes: Iterable[str]) -> set[str]:
         return {n for n in buildable(self.project, nodes) if self.project.nodes[n].keeps_history}
@@ -259,7 +276,9 @@ class Debts(Struct, frozen=True, dict=True):
 
     def _views_on(self, nodes: set[str]) -> Iterator[str]:
         """Views that the engine drops along with a replaced table."""
-        if self.project.adapter not in _DROPS_DEPENDENT_VIEWS:
+        from dbt_rca.warehouse.engines import engine_for  # A green run does not pay for sqlglot.
+
+        if not engine_for(self.project.adapter or "").drops_dependent_views:
             return
         replaced = nodes - self._keeping_history(nodes)
         views = [

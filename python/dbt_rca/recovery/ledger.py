@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from dbt_rca.dbt_io.results import RUNNING_COMMANDS
-from dbt_rca.domain.aftermath import Aftermath
-from dbt_rca.domain.causes import Cause
+from dbt_rca.domain.aftermath import Aftermath, ChangedTable, LastResume
+from dbt_rca.domain.footprints import Footprint
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.invocation import Invocation
 from dbt_rca.domain.project import Project
@@ -17,6 +17,7 @@ from dbt_rca.recovery.fingerprints import fingerprints
 from dbt_rca.recovery.launch import launch_of
 
 _MOST_INCIDENTS = 200
+_MOST_FOOTPRINTS = 10
 _USAGE = "Usage: dbt "
 
 
@@ -51,14 +52,17 @@ def after_run(
     earlier: Aftermath,
     invocation: Invocation,
     incidents: Sequence[Incident],
+    footprint: Footprint | None = None,
     *,
     diagnosed_late: bool = False,
 ) -> Aftermath:
+    if earlier.last_resume:
+        earlier = replace(earlier, last_resume=replace(earlier.last_resume, earlier=None))
     run, project = invocation.run, invocation.project
     if _USAGE in (run.error or ""):  # A resume with the same arguments would be refused too.
         return replace(earlier, as_of=datetime.now(UTC))
     later = _with_results(_with_suspects(earlier, project, run), run.results, incidents)
-    killed = any(incident.cause is Cause.INTERRUPTED for incident in incidents)
+    killed = any(incident.cause.ends_the_run for incident in incidents)
     unfinished = killed or run.status is Status.DID_NOT_RUN
     if not unfinished and not any(result.needs_attention for result in run.results):
         return _after_success(later, invocation)
@@ -67,7 +71,7 @@ def after_run(
     is_ongoing = bool(earlier.problems and earlier.fingerprints)
     launch = launch_of(run, invocation.location)
     return replace(
-        later,
+        with_footprint(later, footprint),
         launch=launch,
         first_seen={one.id: launch.started_at for one in incidents} | dict(later.first_seen),
         done=_succeeded(run.results),
@@ -78,19 +82,51 @@ def after_run(
     )
 
 
+def with_footprint(earlier: Aftermath, footprint: Footprint | None) -> Aftermath:
+    """It takes the place of those that it only repeats."""
+    if footprint is None:
+        return earlier
+    kept = [one for one in earlier.footprints if not footprint.covers(one)]
+    return replace(earlier, footprints=(*kept[:1], *kept[1:][-_MOST_FOOTPRINTS:], footprint))
+
+
 def after_resume(
     debts: Debts, results: Sequence[NodeResult], incidents: Sequence[Incident], owed: set[str]
 ) -> Aftermath:
     """For a resume that has begun, or that left something undone."""
     later = _with_results(debts.aftermath, results, incidents)
-    suspects = later.suspects | (debts.affected & owed)
+    suspects = later.suspects | (debts.affected & debts.exposed & owed)
     uncertain = frozenset(debts.uncertain - _succeeded(results))
     return replace(later, owed=frozenset(owed), uncertain=uncertain, suspects=suspects)
 
 
+def after_changes(
+    later: Aftermath, debts: Debts, tables: tuple[ChangedTable, ...], *, is_over: bool = False
+) -> Aftermath:
+    """For a resume that has copied these tables, so that it can be undone."""
+    if not tables:
+        return later
+    earlier = replace(debts.aftermath, last_resume=None)
+    copies = {} if is_over else {table.node: table.copy for table in tables} | dict(later.copies)
+    return replace(
+        later,
+        copies=copies,
+        last_resume=LastResume(tables=tables, earlier=earlier, launch=debts.launch),
+    )
+
+
+def after_undo(stored: Aftermath, undone: LastResume) -> Aftermath:
+    """The failure is open again, and those tables are its suspects."""
+    nodes = frozenset(table.node for table in undone.tables)
+    earlier = undone.earlier or replace(stored, launch=stored.launch or undone.launch)
+    owed, scope = earlier.owed | nodes, earlier.scope | nodes
+    now = datetime.now(UTC)
+    return replace(earlier, as_of=now, owed=owed, scope=scope, last_resume=None)
+
+
 def after_recovery(earlier: Aftermath, spared: Iterable[str] = ()) -> Aftermath:
     """For a resume that put everything right."""
-    cleared = nothing_owed(earlier.target)
+    cleared = _cleared(earlier)
     if nodes := frozenset(spared):
         return replace(cleared, launch=earlier.launch, scope=earlier.scope, spared=nodes)
     return cleared
@@ -109,13 +145,25 @@ def after_resume_of_another(earlier: Aftermath, resumed: Invocation, sound: Set[
     views = {node.id for node in project.nodes.values() if node.materialized == "view"}
     suspects = later.suspects - sound - views
     later = replace(later, as_of=earlier.as_of, scope=earlier.scope, suspects=suspects)
-    return later if later.has_failed else replace(nothing_owed(later.target), as_of=later.as_of)
+    return later if later.has_failed else replace(_cleared(later), as_of=later.as_of)
+
+
+def after_inspection(earlier: Aftermath, right: Set[str]) -> Aftermath:
+    """For a passing run, after which these suspects were found to be right."""
+    later = replace(earlier, suspects=earlier.suspects - right)
+    if not later.problems and all(later.suspects.isdisjoint(f.tables) for f in later.footprints):
+        later = replace(later, footprints=())
+    return later if later.has_failed else _cleared(later)
+
+
+def _cleared(earlier: Aftermath) -> Aftermath:
+    return replace(nothing_owed(earlier.target), last_resume=earlier.last_resume)
 
 
 def _after_success(later: Aftermath, invocation: Invocation) -> Aftermath:
     if later.unfinished and _is_repeat(later, invocation):
         later = replace(later, unfinished=False, killed=False)
-    return later if later.has_failed else nothing_owed(later.target)
+    return later if later.has_failed else _cleared(later)
 
 
 def _is_repeat(earlier: Aftermath, invocation: Invocation) -> bool:
@@ -133,7 +181,8 @@ def _with_suspects(earlier: Aftermath, project: Project, run: Run) -> Aftermath:
     debts = Debts(project, earlier, earlier.launch)
     succeeded = _succeeded(run.results)
     history = {node.id for node in project.nodes.values() if node.keeps_history}
-    suspects = debts.affected | debts.doubts | debts.uncertain | earlier.owed
+    suspects = ((debts.affected | debts.doubts) - history) | debts.exposed | debts.traced
+    suspects |= debts.uncertain | earlier.owed | earlier.suspects
     if earlier.killed:
         suspects |= (succeeded & history) - earlier.done
     return replace(

@@ -5,8 +5,6 @@ from graphlib import TopologicalSorter
 
 from dbt_rca.domain.project import Node, Project
 
-_REPLACING_STRATEGIES = ("microbatch", "insert_overwrite", "replace_where")
-
 
 def is_buildable(node: Node) -> bool:
     return node.holds_data and node.kind != "source" and node.materialized != "ephemeral"
@@ -17,20 +15,9 @@ def is_test(node: Node) -> bool:
     return node.kind in ("test", "unit_test") and bool(node.fqn)
 
 
-def is_microbatch(node: Node) -> bool:
-    return node.keeps_history and node.config.get("incremental_strategy") == "microbatch"
-
-
 def is_protected(node: Node) -> bool:
     """dbt itself never rebuilds it."""
     return node.kind == "snapshot" or node.config.get("full_refresh") is False
-
-
-def only_appends(node: Node) -> bool:
-    strategy = node.config.get("incremental_strategy")
-    if node.materialized != "incremental" or strategy in _REPLACING_STRATEGIES:
-        return False
-    return strategy == "append" or not node.unique_key
 
 
 def has_hooks(node: Node) -> bool:
@@ -45,7 +32,7 @@ def restart_risk(node: Node) -> str | None:
         return None if is_safe else f"{node.label} is marked restart_safe: false"
     if node.kind == "snapshot":
         return f"{node.label} is a snapshot, whose history a rerun can damage"
-    if only_appends(node):
+    if node.only_appends:
         return f"{node.label} only appends, so a rerun can keep bad rows or add rows twice"
     return None
 

@@ -5,16 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from dbt_rca.domain.plan import Action, Plan, Step, Window
-from dbt_rca.domain.run import Outcome
+from dbt_rca.domain.plan import Action, Plan, RowCounts, Step, Window
 from dbt_rca.recovery import reasons
 from dbt_rca.recovery.commands import Commands
 from dbt_rca.recovery.debts import Debts
 from dbt_rca.recovery.nodes import (
     buildable,
-    has_hooks,
     in_order,
-    is_microbatch,
     is_protected,
     restart_risk,
     with_ancestors,
@@ -38,6 +35,9 @@ def make_plan(debts: Debts, commands: Commands, start: str | None = None) -> Pla
         job=commands.job,
         steps=tuple(steps),
         fix_first=reasons.fix_first(debts),
+        questions=tuple(
+            commands.with_choices(one) for one in debts.survey.questions if one.node not in left_out
+        ),
         safe_from_top=obstacle is None,
         why=f"Not safe. {obstacle}" if obstacle else reasons.for_rerun(debts, bool(steps)),
         warnings=(*reasons.warnings(debts, left_out), *reasons.unfavored(debts, steps)),
@@ -55,8 +55,7 @@ def _before(debts: Debts, steps: Sequence[Step], start: str) -> set[str]:
 class _Steps:
     """Gathers nodes into as few dbt runs as the repairs between them allow.
 
-    Whatever no repair waits for is built last. Until then it still shows what the sources held
-    when the run failed, which is how a repair tells a fault's rows from history.
+    Whatever no repair waits for is built last.
     """
 
     def __init__(self, debts: Debts, commands: Commands, nodes: set[str], tests: set[str]) -> None:
@@ -85,26 +84,24 @@ class _Steps:
         if node.materialized == "incremental" and node_id not in debts.survey.missing:
             if debts.launch.full_refresh and not is_protected(node):
                 return Action.REFRESH
-            if node_id in debts.to_repair and node.language != "sql":
+            if node_id in debts.survey.reshaped:
                 return Action.REFRESH
         if node_id in debts.to_repair:
             return Action.REPAIR
-        return Action.BUILD if is_microbatch(node) else None
+        return Action.BUILD if node.is_microbatch else None
 
     def _on_its_own(self, node_id: str) -> Iterator[Step]:
         node, debts, action = self._project.nodes[node_id], self._debts, self._action(node_id)
-        # A repair leaves the table as its SQL says, but only dbt runs hooks and takes snapshots.
-        needs_dbt = node.kind == "snapshot" or has_hooks(node)
-        needs_dbt |= node_id in debts.having(Outcome.ERRORED)
-        if action is not Action.REPAIR or is_microbatch(node) or not needs_dbt:
+        # Only dbt loads new rows, runs hooks and takes snapshots. It is spared what needs none.
+        if action is not Action.REPAIR or node.is_microbatch:
             self._pending.remove(node_id)
-        window = lifetime(node, debts.launch) if is_microbatch(node) else None
+        window = lifetime(node, debts.launch) if node.is_microbatch else None
         if action is Action.REFRESH:
             yield self._by_dbt(action, [node_id], [], window)
             return
         if action is Action.REPAIR:
             yield replace(self._by_harness(action, node_id), window=window)
-        if is_microbatch(node) and (action is Action.BUILD or node_id in debts.unbuilt):
+        if node.is_microbatch and (action is Action.BUILD or node_id in debts.unbuilt):
             result = next((one for one in debts.aftermath.problems if one.node == node_id), None)
             window = pending_window(node, debts.launch, result, node_id in debts.survey.missing)
             yield self._by_dbt(Action.BUILD, [node_id], [], window)
@@ -143,6 +140,9 @@ class _Steps:
             nodes=tuple(nodes or tests),
             tests=tuple(tests),
             window=window,
+            rows=self._rows(
+                [n for n in nodes if action is Action.REFRESH or n not in self._debts.to_repair]
+            ),
             command=shlex.join(["dbt", *argv]),
             reason=reasons.for_step(self._debts, action, nodes or tests, window),
         )
@@ -150,7 +150,12 @@ class _Steps:
     def _by_harness(self, action: Action, node: str) -> Step:
         reason = reasons.for_step(self._debts, action, [node], None)
         command = self._commands.resume_from(node)
-        return Step(action=action, nodes=(node,), command=command, reason=reason)
+        rows = self._rows([node] if action is Action.REPAIR else [])
+        return Step(action=action, nodes=(node,), command=command, reason=reason, rows=rows)
+
+    def _rows(self, nodes: list[str]) -> dict[str, RowCounts]:
+        counted = self._debts.survey.rows
+        return {node: counted[node] for node in nodes if node in counted}
 
     def _sorted(self, nodes: set[str]) -> list[str]:
         return [node for node in self._order if node in nodes]

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 from dbt_rca.domain.aftermath import FAVOR_STATE
-from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.plan import Action, Step, Window
 from dbt_rca.domain.run import Outcome
@@ -18,10 +17,6 @@ from dbt_rca.recovery.nodes import (
 from dbt_rca.recovery.restart import rerun_risk
 
 NOTHING_LEFT = "No failed run has left anything behind."
-_CURED_BY_RESUME = (
-    *(Cause.INTERRUPTED, Cause.NO_RESULTS, Cause.OUTDATED_TABLE, Cause.LEFTOVER_TEMP_TABLE),
-    *(Cause.SNAPSHOT_DAMAGED, Cause.OVERLAPPING_RUNS, Cause.LATE_ROWS_BEHIND_WATERMARK),
-)
 
 
 def for_step(debts: Debts, action: Action, nodes: Sequence[str], window: Window | None) -> str:
@@ -33,13 +28,10 @@ def for_step(debts: Debts, action: Action, nodes: Sequence[str], window: Window 
     why = "; ".join(f"{_names(debts, some)}: {why}" for why, some in _by_reason(debts, nodes))
     if action is Action.REFRESH:
         asked = debts.launch.full_refresh
-        how = "The failed run asked for a full refresh" if asked else "It has no SQL to compare"
-        consent = "" if asked else " That needs --allow-loss."
-        return f"{why}. {how}, so copy the table and rebuild it.{consent}"
-    if action is Action.REPAIR and debts.project.nodes[nodes[0]].kind == "snapshot":
-        return f"{why}. Check its history; copy it, and mend only the damaged versions."
+        how = "The failed run asked for a full refresh" if asked else "No patch can put it right"
+        return f"{why}. {how}, so copy the table and rebuild it."
     if action is Action.REPAIR:
-        return f"{why}. Compare it with its SQL; copy it, and change only the rows that differ."
+        return f"{why}. Copy it, and change only the rows that the fault made."
     pinned = f" Its batches are pinned: {utc(window.start)} to {utc(window.end)}." if window else ""
     return f"{why}.{pinned}"
 
@@ -50,7 +42,7 @@ def to_fix(debts: Debts) -> list[Incident]:
         incident
         for incident in debts.incidents
         if incident.severity == "error" or _repairs_behind(debts, incident)
-        if not incident.transient and incident.cause not in _CURED_BY_RESUME
+        if not incident.transient and incident.cause.needs_a_mend
         if not _was_mended(debts, incident)
     ]
 
@@ -148,7 +140,7 @@ def _reason(debts: Debts, node: str) -> str:
 
 def _advice(debts: Debts, incident: Incident) -> str:
     advice = f"{incident.statement}. {incident.next_step}".strip()
-    if incident.cause is Cause.HOOK_FAILURE:
+    if incident.cause.is_in_a_hook:
         return f"{advice} If you mended it in the warehouse, resume: only a run can show that."
     if incident.severity == "error":
         return advice

@@ -1,145 +1,150 @@
-"""Chooses the narrowest safe repair for a table that keeps history, and carries it out."""
+"""Carries out the decision on a table that keeps history, once all that it reads is right."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from msgspec.structs import replace
 
-from dbt_rca.domain.plan import Repair, Window
+from dbt_rca.domain.aftermath import ChangedTable
+from dbt_rca.domain.plan import Question, Repair, RowCounts
 from dbt_rca.domain.project import Node
+from dbt_rca.domain.reading import QueryFailed
 from dbt_rca.domain.wording import counted
+from dbt_rca.recovery.compiling import PlanCompiler
+from dbt_rca.recovery.copies import checksum_of, restore_sql, take_copy
 from dbt_rca.recovery.debts import Debts
-from dbt_rca.recovery.evidence import clues_for
-from dbt_rca.recovery.nodes import is_microbatch, is_protected
-from dbt_rca.recovery.repairs.incremental import Comparison
-from dbt_rca.recovery.repairs.patch import Patch
-from dbt_rca.recovery.repairs.scope import event_hours
-from dbt_rca.recovery.repairs.shape import Shape
-from dbt_rca.recovery.repairs.snapshot import SnapshotRepair
-from dbt_rca.recovery.repairs.workbench import Workbench, workbench
-from dbt_rca.recovery.windows import lifetime, windows_over
+from dbt_rca.recovery.decision import Answers, Decision
+from dbt_rca.recovery.foresight import about_the_whole, earlier_rows
+from dbt_rca.recovery.repairs.assessment import Answer
+from dbt_rca.recovery.repairs.versions import repeated_input_keys
+from dbt_rca.sql.flatten import Untraceable
+from dbt_rca.trace.tracer import Tracer
 from dbt_rca.warehouse.writer import Writer
+from dbt_rca.worlds.world import World
 
 
 class Unrepairable(Exception):
     """The table was left as it is. The message completes a sentence that starts with its name."""
 
 
+class Asked(Exception):
+    def __init__(self, question: Question) -> None:
+        self.question = question
+
+
 @dataclass(frozen=True)
 class Repaired:
     repair: Repair
-    reruns: Sequence[Window | None] = ()
-    """The runs of dbt that finish the repair."""
-    is_final: bool = False
-    """A later run of its batches would wipe out history, so there must be none."""
+    needs_a_run: bool
 
 
 @dataclass
 class Repairer:
     debts: Debts
     writer: Writer
-    allow_loss: bool
+    compiler: PlanCompiler
+    answers: Answers
     say: Callable[[str], None]
-    copies: dict[str, str] = field(default_factory=dict)
+    remember: Callable[[tuple[ChangedTable, ...]], None] = lambda _: None
+    """Is told of each copy before its table is changed, since a kill may follow."""
+    changed: dict[str, ChangedTable] = field(default_factory=dict)
 
-    def repair(
-        self,
-        node: Node,
-        compiled: Mapping[str, str],
-        rebuilt: Collection[str],
-        *,
-        whole: bool = False,
-        covered: Window | None = None,
-    ) -> Repaired:
-        """`whole` asks for a full refresh. `covered` are batches that a later step reruns."""
-        with workbench(self.writer, node) as bench:
-            if not bench.types:
-                absent = Repair(node=node.id, method="full_refresh", summary="Built it anew.")
-                return Repaired(absent, [self._lifetime(node)])
-            if node.language != "sql":
-                return self._refresh(bench, "is not SQL, so what a rebuild would lose is not known")
-            if node.id not in compiled:
-                raise Unrepairable(f"does not compile. See `dbt compile --select {node.name}`.")
-            shape = Shape(self.debts.project, node, bench.types, bench.sql, compiled)
-            clues = clues_for(self.debts, node, compiled, rebuilt, self.copies)
-            if node.kind == "snapshot":
-                return self._snapshot(SnapshotRepair(bench, shape, clues))
-            comparison = Comparison(bench, shape, clues, self.debts.launch, self.allow_loss)
-            if whole or comparison.is_reshaped:
-                lost = comparison.lost_by_a_refresh()
-                loss = f"needs a full refresh, but holds {counted(lost, 'row')} that its SQL lacks"
-                return self._refresh(bench, loss if lost else None)
-            if repeated := comparison.newly_repeated_keys():
+    def repair(self, node: Node) -> Repaired:
+        untouched = Repair(node=node.id, method="none", summary="No row had to change.")
+        if not self._exists(node):
+            return Repaired(untouched, needs_a_run=True)
+        with self.writer.under(node.header):
+            try:
+                decision = self._decided(node)
+                patch, awaits_a_run = decision.patch, decision.assessment.awaits_a_run
+            except (Untraceable, QueryFailed) as error:
+                self._ask_about_the_whole(node, error)
+                is_sure = node.id in self.debts.unbuilt - self.debts.uncertain
+                return Repaired(untouched, needs_a_run=is_sure or not node.only_appends)
+            if node.kind == "snapshot" and (repeated := repeated_input_keys(decision.comparison)):
                 keys = counted(repeated, "repeated key")
-                raise Unrepairable(f"would get {keys} from its SQL. Mend its input first.")
-            if is_microbatch(node):
-                return self._microbatches(comparison, covered)
-            return Repaired(self._patch(bench, comparison.patch(), comparison.kept))
+                raise Unrepairable(f"still has {keys} in its input. Mend that first.")
+            repair = _described(untouched, patch.counts if patch else RowCounts(), decision.kept)
+            was_changed = bool(patch) or node.id in self.debts.aftermath.copies
+            after = patch.result if patch else None
+            needs_a_run = awaits_a_run or decision.needs_a_run(after, was_changed=was_changed)
+            if patch or awaits_a_run:
+                swap = patch.swap() if patch else None
+                repair = self._copied(
+                    node, repair, in_place=True, sql=swap.changes if swap else None
+                )
+                if swap:
+                    self.writer.engine.swap(self.writer.execute, swap)
+        self.take_checksums(node.id)
+        return Repaired(repair, needs_a_run)
 
-    def _snapshot(self, repair: SnapshotRepair) -> Repaired:
-        if repeated := repair.repeated_keys():
-            keys = counted(repeated, "repeated key")
-            raise Unrepairable(f"still has {keys} in its input. Mend that first.")
-        return Repaired(self._patch(repair.bench, repair.patch()))
-
-    def _microbatches(self, comparison: Comparison, covered: Window | None) -> Repaired:
-        """dbt reruns the batches, unless that would wipe out history that lies in them."""
-        bench, patch, kept = comparison.bench, comparison.patch(), comparison.kept
-        sides = (patch.incoming, patch.outgoing) if patch else ()
-        hours = (hour for side in sides for hour in event_hours(bench, side))
-        windows = windows_over(bench.node, (hour for hour in hours if not _within(hour, [covered])))
-        history = event_hours(bench, comparison.history) if comparison.history else []
-        if any(_within(hour, [*windows, covered]) for hour in history):
-            return Repaired(self._patch(bench, patch, kept), is_final=True)
-        # A merge, which is how Postgres writes a batch, would not remove the surplus rows.
-        repair = self._patch(bench, patch, kept, only_delete=True)
-        return Repaired(replace(repair, method="microbatches") if patch else repair, windows)
-
-    def _patch(
-        self, bench: Workbench, patch: Patch | None, kept: int = 0, *, only_delete: bool = False
-    ) -> Repair:
-        history = (
-            f" Kept {counted(kept, 'row')} that its source no longer holds."
-            " To remove them too, resume with --allow-loss."
-        ) * bool(kept)
-        summary = f"No row had to change.{history}"
-        repair = Repair(node=bench.node.id, method="none", summary=summary, kept=kept)
-        if patch is None:
-            return repair
-        repair = self._copied(bench, repair)
-        patch.apply(only_delete=only_delete)
-        changes = f"Took out {counted(patch.removed, 'row')} and put in {patch.added:,}."
-        return replace(
-            repair,
-            method="rows",
-            summary=changes + history,
-            removed=patch.removed,
-            added=patch.added,
-        )
-
-    def _refresh(self, bench: Workbench, loss: str | None) -> Repaired:
-        node = bench.node
-        if is_protected(node) and not loss:
-            loss = "needs a full refresh, but has full_refresh: false"
-        if loss and not self.allow_loss:
-            raise Unrepairable(f"{loss}. To copy and rebuild it all the same, add --allow-loss.")
+    def prepare_refresh(self, node: Node) -> Repair:
         repair = Repair(node=node.id, method="full_refresh", summary="Rebuilt it whole.")
-        repair = self._copied(bench, repair, reshaped=True)
-        if is_protected(node):  # dbt ignores --full-refresh for it.
-            self.writer.execute(bench.drop_sql)
-        return Repaired(repair, [self._lifetime(node)])
+        if not self._exists(node):
+            return repair
+        with self.writer.under(node.header):
+            try:
+                self._decided(node)
+            except (Untraceable, QueryFailed) as error:
+                if (
+                    self.answers.to_doubts is not Answer.TAKE_ALL
+                    and node.id not in self.debts.aftermath.done
+                ):
+                    raise Asked(about_the_whole(node, error)) from None
+        return self._copied(node, repair, in_place=False)
 
-    def _copied(self, bench: Workbench, repair: Repair, *, reshaped: bool = False) -> Repair:
-        copy = self.copies[bench.node.id] = bench.copy()
-        restore = bench.restore_sql(copy, reshaped=reshaped)
-        # Said at once, since a kill would take the final report with it.
-        self.say(f"Copied {bench.node.label} to {copy}.")
-        return replace(repair, copy=copy, restore=restore)
+    def take_checksums(self, *node_ids: str) -> None:
+        """So that `undo` can tell whether anything else has written to them."""
+        for one in self.changed.keys() & node_ids:
+            table = self.changed[one]
+            self.changed[one] = replace(table, checksum=checksum_of(self.writer, table.relation))
+            self.remember(tuple(self.changed.values()))
 
-    def _lifetime(self, node: Node) -> Window | None:
-        return lifetime(node, self.debts.launch) if is_microbatch(node) else None
+    def _decided(self, node: Node) -> Decision:
+        self.compiler.forget_what_tables_decide()
+        tracer = Tracer(self.debts.project, self.writer, self.compiler)
+        tracer.models.expect(sorted(self.debts.to_repair))
+        copies = {one: table.copy for one, table in self.changed.items()}
+        before = earlier_rows(tracer, node, {**copies, **self.debts.aftermath.copies})
+        decision = Decision(self.debts, node, World(tracer), before, self.answers)
+        if question := decision.question:
+            raise Asked(question)
+        return decision
+
+    def _ask_about_the_whole(self, node: Node, error: Exception) -> None:
+        is_in_doubt = node.id in self.debts.exposed | self.debts.uncertain
+        if is_in_doubt and self.answers.to_doubts is not Answer.KEEP:
+            raise Asked(about_the_whole(node, error)) from None
+
+    def _exists(self, node: Node) -> bool:
+        return bool(self.writer.columns([str(node.relation)]))
+
+    def _copied(
+        self, node: Node, repair: Repair, *, in_place: bool, sql: str | None = None
+    ) -> Repair:
+        writer, relation = self.writer, str(node.relation)
+        if not writer.engine.can_write:
+            rows = f" These rows would go (rca_goes = 1) and come:\n{sql}" if sql else ""
+            raise Unrepairable(
+                f"was left as it is, since no repair was ever run on this engine.{rows}"
+            )
+        copy = take_copy(writer, relation, in_place=in_place)
+        self.changed[node.id] = ChangedTable(node=node.id, relation=relation, copy=copy)
+        self.remember(tuple(self.changed.values()))
+        self.say(f"Copied {node.label} to {copy}.")
+        return replace(repair, copy=copy, restore=restore_sql(writer, relation, copy))
 
 
-def _within(moment: datetime, windows: Sequence[Window | None]) -> bool:
-    return any(window and window.start <= moment < window.end for window in windows)
+def _described(repair: Repair, counts: RowCounts, kept: int) -> Repair:
+    summary = f"Rows: {counts}." if counts else repair.summary
+    if kept:
+        summary += f" Kept {counted(kept, 'row')} unlike what its SQL gives today."
+    return replace(
+        repair,
+        method="rows" if counts else "none",
+        summary=summary,
+        added=counts.added,
+        changed=counts.changed,
+        removed=counts.removed,
+        kept=kept,
+    )

@@ -12,7 +12,6 @@ from sqlglot.errors import SqlglotError
 
 from dbt_rca.domain.dialects import dialect_of
 from dbt_rca.domain.project import Node, Project
-from dbt_rca.recovery.nodes import only_appends
 from dbt_rca.recovery.templates import as_increment, calls_a_macro, names_in, texts_behind
 from dbt_rca.sql.increments import empties, skips_stored_rows
 
@@ -38,7 +37,7 @@ def appends_again(project: Project, node: Node, *, full_refresh: bool = False) -
         return None
     if strategy not in _STRATEGIES:
         return f"{node.label} has its own incremental strategy, which may add its rows again"
-    if only_appends(node) and not _skips_stored_rows(project, node):
+    if node.only_appends and not _skips_stored_rows(project, node):
         return f"{node.label} has run and only appends, so a rerun can add the same rows again"
     return None
 

@@ -10,7 +10,7 @@ from dbt_rca.dbt_io.seeds import UNREADABLE, seed_lines
 from dbt_rca.domain.project import Node, Project
 from dbt_rca.domain.reading import BudgetSpent, QueryFailed, Reader
 from dbt_rca.recovery.debts import Debts
-from dbt_rca.recovery.repairs.spelling import Spelling
+from dbt_rca.sql.build import identifier
 
 _PARSERS: Mapping[type, Callable[[str], object]] = {
     bool: lambda cell: {"true": True, "false": False}[cell.lower()],
@@ -51,8 +51,8 @@ def _holds_its_file(project: Project, seed: Node, reader: Reader) -> bool:
     if [name.lower() for name in names] != [name.strip().lower() for name in header]:
         return False
     # As one row of arrays, since a statement brings back only a few rows.
-    spell = Spelling(reader.dialect).name
-    arrays = ", ".join(f"array_agg({spell(name)}) as c{at}" for at, name in enumerate(names))
+    spelled = (identifier(name).sql(reader.dialect) for name in names)
+    arrays = ", ".join(f"array_agg({name}) as c{at}" for at, name in enumerate(spelled))
     table = f"(select * from {seed.relation} as t limit {len(rows) + 1})"
     (fetched,) = reader.query(f"select {arrays} from {table} as s")
     columns = [values or [] for values in fetched.values()]

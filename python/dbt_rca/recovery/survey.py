@@ -1,49 +1,67 @@
 """Looks at the project and the warehouse as they are now. It only reads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import cache
 
 from msgspec.structs import replace
 
-from dbt_rca.domain.reading import Reader, ReadError
-from dbt_rca.recovery.compiling import CleanSql
+from dbt_rca.domain.compiling import Compiler
+from dbt_rca.domain.incident import Incident
+from dbt_rca.domain.project import Node
+from dbt_rca.domain.reading import BudgetSpent, QueryFailed, Reader, ReadError
+from dbt_rca.domain.run import Outcome
+from dbt_rca.recovery.copies import temporary_table
 from dbt_rca.recovery.debts import Debts
-from dbt_rca.recovery.drift import differs
-from dbt_rca.recovery.intact import intact_snapshots
-from dbt_rca.recovery.mended import corrected, mended, mended_elsewhere
-from dbt_rca.recovery.nodes import buildable, in_order, with_ancestors, with_descendants
-from dbt_rca.recovery.repairs.workbench import temporary_table
-from dbt_rca.recovery.replay import Replay
+from dbt_rca.recovery.decision import Answers
+from dbt_rca.recovery.foresight import Foresight
+from dbt_rca.recovery.nodes import buildable, with_ancestors, with_descendants
+from dbt_rca.recovery.reasons import to_fix
+from dbt_rca.recovery.repairs.assessment import Answer
+from dbt_rca.recovery.repairs.suspects import roles_in
+from dbt_rca.recovery.seeds import is_outdated
+from dbt_rca.sql.flatten import Untraceable
+from dbt_rca.trace.tracer import Tracer
+from dbt_rca.worlds.replay import Status, Symptom, replay
+from dbt_rca.worlds.values import Digests
+from dbt_rca.worlds.world import World
 
 
 def surveyed(
-    debts: Debts, reader: Reader, clean: CleanSql, progress: Callable[[str], None]
-) -> tuple[Debts, list[str]]:
+    debts: Debts,
+    reader: Reader,
+    compiler: Compiler,
+    progress: Callable[[str], None],
+    answer: Answer | None = None,
+    *,
+    counts: bool = True,
+) -> tuple[Debts, Answers, list[str]]:
     """The debts with what the warehouse shows, and warnings. What cannot be read is rebuilt."""
-    replay = Replay(debts.project, reader, clean)
+    answers = Answers(answer)
     try:
-        progress("Looking for missing and leftover tables")
-        debts = _with_tables(debts, reader)
-        progress("Checking where the fault was mended")
-        if inputs := corrected(debts, reader, clean):
-            debts = _with_tables(_seeing(debts, corrected=inputs), reader)
-        if elsewhere := mended_elsewhere(debts, replay):
-            debts = _with_tables(_seeing(debts, mended_elsewhere=elsewhere), reader)
-        progress("Comparing tables with their SQL")
-        compared = _seeing(debts, drifted=frozenset(_drifted(debts, reader, clean)))
-        progress("Checking what has been mended")
-        checked = _seeing(compared, mended=mended(compared, reader, replay))
-        return _seeing(checked, intact=intact_snapshots(checked, reader, replay)), []
+        tracer = Tracer(debts.project, reader, compiler)
+        progress("Checking what has been mended, and where")
+        debts = _with_tables(debts, tracer)
+        debts = _with_tables(_Mends(debts, tracer).noted(), tracer)
+        foresight = Foresight(debts, tracer, answers, progress)
+        foresight.walk()
+        if answer is Answer.TAKE_ALL and not foresight.has_doubts:
+            answers = Answers(answer, everywhere=True)
+            foresight = Foresight(debts, tracer, answers, progress)
+            foresight.walk()
+        return foresight.count() if counts else foresight.debts, answers, []
     except ReadError as error:
         warning = f"The warehouse was not read, so the plan may be wider than needed. {error}"
-        return _seeing(debts, drifted=frozenset(debts.doubts - debts.affected)), [warning]
+        return _seeing(debts, drifted=frozenset(debts.doubts - debts.affected)), answers, [warning]
 
 
-def _seeing(debts: Debts, **found: frozenset[str]) -> Debts:
+def _seeing(debts: Debts, **found: object) -> Debts:
     return replace(debts, survey=replace(debts.survey, **found))
 
 
-def _with_tables(debts: Debts, reader: Reader) -> Debts:
-    project = debts.project
+def _with_tables(debts: Debts, tracer: Tracer) -> Debts:
+    project, reader = debts.project, tracer.reader
+    reader.renew()
     near = with_descendants(project, debts.to_build | debts.doubts | debts.failures)
     nodes = [project.nodes[one] for one in buildable(project, with_ancestors(project, near))]
     declared = {node.relation for node in project.nodes.values()}
@@ -60,26 +78,80 @@ def _with_tables(debts: Debts, reader: Reader) -> Debts:
     return _seeing(debts, missing=missing, leftovers=leftovers)
 
 
-def _drifted(debts: Debts, reader: Reader, clean: CleanSql) -> set[str]:
-    project, survey = debts.project, debts.survey
-    leading = with_ancestors(project, debts.failures)
-    doubts = debts.doubts - debts.implicated - (debts.unbuilt - _keeping_history(debts))
-    drifted = doubts & survey.missing & (survey.changed | leading)
-    candidates = [
-        project.nodes[one]
-        for one in in_order(project)
-        if one in doubts - survey.missing
-        if project.nodes[one].materialized != "view" or one in leading | survey.changed
-    ]
-    if debts.launch.reads_a_sample:
-        return drifted
-    compiled = clean.full(node.id for node in candidates if node.kind != "seed")
-    for node in candidates:
-        is_settled = node.id in with_descendants(project, drifted)
-        if not is_settled and differs(debts, node, reader, compiled):
-            drifted.add(node.id)
-    return drifted
+class _Mends:
+    """Replays what failed, and looks at the rows that were at fault."""
 
+    def __init__(self, debts: Debts, tracer: Tracer) -> None:
+        self._debts, self._tracer, self._project = debts, tracer, debts.project
+        self._passes = cache(self._replay)
+        tracer.models.expect(sorted(debts.data_failures | debts.doubts | debts.to_repair))
 
-def _keeping_history(debts: Debts) -> set[str]:
-    return {node.id for node in debts.project.nodes.values() if node.keeps_history}
+    def noted(self) -> Debts:
+        corrected = frozenset(self._corrected())
+        debts = _seeing(self._debts, corrected=corrected)
+        mended = frozenset(one.id for one in to_fix(debts) if self._is_mended(one, corrected))
+        elsewhere = (one for one in debts.data_failures if self._is_mended_elsewhere(debts, one))
+        return _seeing(debts, mended=mended, mended_elsewhere=frozenset(elsewhere))
+
+    def _corrected(self) -> set[str]:
+        """The inputs whose rows at fault are no longer as they were."""
+        tracer, found = self._tracer, set()
+        for footprint in self._debts.aftermath.footprints[-1:]:
+            tracer.reader.renew()
+            with suppress(QueryFailed, BudgetSpent):
+                for one in roles_in(tracer, Digests.of(tracer, footprint.salt), footprint.suspects):
+                    then, now = one.suspects.tally, one.tally_in(World(tracer))
+                    if any(then[name] != now[name] for name in ("blamed", "checksum")):
+                        found.add(one.suspects.node)
+        return found
+
+    def _is_mended(self, incident: Incident, corrected: Collection[str]) -> bool:
+        """What cannot be shown to be mended is not."""
+        debts, origin = self._debts, self._project.nodes.get(incident.origin.node or "")
+        if origin and origin.kind == "seed" and origin.id not in debts.unbuilt:
+            return is_outdated(debts, origin, self._tracer.reader)
+        failed = debts.aftermath.open_symptoms.intersection(incident.symptoms)
+        if all(self._is_replayable(one, origin) for one in failed):
+            if failed and all(self._passes(one, frozenset()) for one in failed):
+                return True
+            others = (one.symptoms for one in debts.incidents if one is not incident)
+            if not any(map(failed.intersection, others)):
+                return False
+        places = {incident.origin.node, *(ref.node for ref in incident.source_refs)}
+        return not places.isdisjoint(corrected)
+
+    def _is_mended_elsewhere(self, debts: Debts, failure: str) -> bool:
+        """A rebuild from the sources would cure it, but not one from its origin."""
+        above = buildable(self._project, self._project.ancestors(failure))
+        unplanned = above - debts.to_build - debts.survey.missing
+        tables = frozenset(n for n in unplanned if self._project.nodes[n].materialized != "view")
+        if not (tables - debts.doubts and self._is_replayable(failure, None)):
+            return False
+        return not self._passes(failure, tables) and self._passes(failure, frozenset())
+
+    def _is_replayable(self, node_id: str, origin: Node | None) -> bool:
+        """A rebuild hides the faults of runs, and a write can fail where its query does not."""
+        node = self._project.nodes.get(node_id)
+        if node is None or self._debts.launch.reads_a_sample or (origin and origin.keeps_history):
+            return False
+        if any(self._project.nodes[n].kind == "snapshot" for n in self._project.parents(node_id)):
+            return False
+        is_plain = node.materialized in ("table", "view") and not node.has_contract
+        return node.kind == "test" or (is_plain and (origin is None or origin.is_input))
+
+    def _replay(self, node_id: str, as_stored: frozenset[str]) -> bool:
+        tracer, nodes = self._tracer, self._project.nodes
+        node, debts = nodes[node_id], self._debts
+        seen = Status.WARN if node_id in debts.having(Outcome.WARNED) else Status.FAIL
+        above = buildable(self._project, self._project.ancestors(node_id)) - as_stored
+        rebuilt = [
+            nodes[n] for n in sorted(above) if nodes[n].kind != "seed" or n in debts.to_build
+        ]
+        tracer.reader.renew()
+        with suppress(Untraceable, QueryFailed, BudgetSpent):
+            query = tracer.models.defined_by(node)
+            world = World(tracer, kept=as_stored).rebuilding(rebuilt)
+            return replay(
+                world, Symptom(node, query, seen if node.kind == "test" else Status.ERROR)
+            ).ends_it
+        return False

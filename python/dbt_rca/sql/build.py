@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import reduce
+from typing import TypeVar
 
 from sqlglot import exp
 
 Expr = exp.Expr
+E = TypeVar("E", bound=Expr)
 
 KEY_SEPARATOR = chr(31)
 NULL_KEY = "-"
@@ -28,7 +30,7 @@ def named(expressions: Mapping[str, Expr]) -> list[Expr]:
     return [exp.Alias(this=e.copy(), alias=identifier(name)) for name, e in expressions.items()]
 
 
-def numbered(expressions: Iterable[Expr], prefix: str = "k") -> dict[str, Expr]:
+def numbered(expressions: Iterable[E], prefix: str = "k") -> dict[str, E]:
     return {f"{prefix}{position}": e for position, e in enumerate(expressions)}
 
 
@@ -98,10 +100,29 @@ def as_text(value: Expr) -> Expr:
     return exp.Cast(this=value.copy(), to=exp.DataType.build("text"))
 
 
+def total(value: Expr) -> Expr:
+    return exp.Sum(this=value.copy())
+
+
+def choice(branches: Iterable[tuple[Expr, Expr | int]], otherwise: Expr | int | None) -> Expr:
+    """A `case`."""
+    ifs = [exp.If(this=test.copy(), true=exp.convert(then, copy=True)) for test, then in branches]
+    default: Expr = exp.convert(otherwise, copy=True)
+    return exp.Case(ifs=ifs, default=default) if ifs else default
+
+
+def union_all(*queries: exp.Query) -> exp.Query:
+    return reduce(lambda left, right: exp.union(left, right, distinct=False), queries)
+
+
 def row_number(partition: Iterable[Expr] = (), order: Iterable[Expr] = ()) -> Expr:
+    return over(exp.RowNumber(), partition, order)
+
+
+def over(call: Expr, partition: Iterable[Expr] = (), order: Iterable[Expr] = ()) -> Expr:
     ordered = [e.copy() for e in order]
     return exp.Window(
-        this=exp.RowNumber(),
+        this=call.copy(),
         partition_by=[e.copy() for e in partition],
         order=exp.Order(expressions=ordered) if ordered else None,
         over="OVER",

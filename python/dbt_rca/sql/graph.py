@@ -23,7 +23,12 @@ class Pinned:
 
 
 @dataclass(eq=False, kw_only=True)
-class Keys(Relation):
+class Settled(Relation):
+    """It goes on reading the data that it was written for, in every variant of its readers."""
+
+
+@dataclass(eq=False, kw_only=True)
+class Keys(Settled):
     """Distinct texts that stand for rows. Being text, they can be fetched and written back."""
 
 

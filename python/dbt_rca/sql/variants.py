@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from dbt_rca.sql.build import Expr, column, fails, identifier, not_null, row_number, select
 from dbt_rca.sql.columns import Definition
-from dbt_rca.sql.graph import Graph, Keys, in_order
+from dbt_rca.sql.graph import Graph, Settled, in_order
 from dbt_rca.sql.relations import Input, Relation, Select, SetOperation, Stored, sources_of
 from dbt_rca.sql.rows import Rows
 
@@ -44,8 +44,7 @@ def reached(
             return (changes[relation],)
         if isinstance(relation, Stored):
             return (defined,) if (defined := definition(relation)) else ()
-        # Keys pick the rows at fault, so they go on reading the data as it is.
-        return () if isinstance(relation, Keys) else relation.reads
+        return () if isinstance(relation, Settled) else relation.reads
 
     found: dict[Relation, None] = {}
     for relation in in_order([root], reads):

@@ -49,6 +49,14 @@ class Aftermaths:
             row = {"place": self._place, "document": _encode(aftermath)}
             connection.execute(aftermaths.insert().values(**key, **row))
 
+    def revise_if_unchanged(self, job: str, earlier: Aftermath, later: Aftermath) -> None:
+        """For a caller that no longer holds the job's lock."""
+        own = sa.and_(self._here(earlier.target), aftermaths.c.job == job)
+        with self._store.write() as connection:
+            rows = connection.execute(aftermaths.select().where(own)).all()
+            if [self._decode(row.document).as_of for row in rows] == [earlier.as_of]:
+                connection.execute(aftermaths.update().where(own).values(document=_encode(later)))
+
     def move_here(self, job: str, origin: Target) -> None:
         """In place of the job's record here."""
         key = {"project": self._project, "job": job, "target": origin.name}

@@ -12,7 +12,7 @@ from dbt_rca.config.placeholders import is_whole
 from dbt_rca.domain.compiling import Compiler
 from dbt_rca.domain.project import Node, Project
 from dbt_rca.domain.reading import Reader
-from dbt_rca.sql.build import Expr, column, select
+from dbt_rca.sql.build import Expr, column, named, select
 from dbt_rca.sql.conditions import spelled
 from dbt_rca.sql.flatten import (
     Flattener,
@@ -33,6 +33,7 @@ class Models:
         self._tables = Tables(project, graph, reader)
         self._definitions: dict[str, Relation | Untraceable] = {}
         self._compiled: dict[str, str | None] = {}
+        self._increments: dict[str, Relation] = {}
         self._text: dict[Relation, str] = {}
         self._expected: dict[str, None] = {}
 
@@ -81,11 +82,36 @@ class Models:
         """What the next run of an incremental model would add."""
         sql = node.compiled_code
         if self._compiler and not (sql and node.relation and node.relation in sql):
-            sql = self._compiler.compile([node.id], full_refresh=False).get(node.id)
-        return self.query(node, sql) if sql else None
+            others = (self._project.nodes[one] for one in self._expected)
+            wanted = [node.id, *(one.id for one in others if one.materialized == "incremental")]
+            sql = self._compiler.compile(wanted, full_refresh=False).get(node.id)
+        if sql and node.id not in self._increments:
+            try:
+                self._increments[node.id] = self.query(node, sql)
+            except Untraceable:
+                self._increments[node.id] = self.verbatim(_bracketed(sql))
+        return self._increments.get(node.id)
 
-    def query(self, node: Node, sql: str) -> Relation:
-        """Any SQL, read as if it were the node's."""
+    def as_written(self, node: Node) -> Relation:
+        """What its SQL gives, also where that cannot be taken apart."""
+        try:
+            return self.defined_by(node)
+        except Untraceable:
+            if node.language != "sql" or (sql := self.full_sql(node)) is None:
+                raise
+            return self.verbatim(_bracketed(sql))
+
+    def verbatim(self, source: str) -> Relation:
+        """Whatever may follow `from`, passed to the engine untouched."""
+        whole = f"(select * from {source}) as q"
+        if not is_whole(source) or not (types := self._reader.columns([whole]).get(whole)):
+            raise Untraceable("its SQL does not run on today's tables")
+        outputs = {self._graph.fold(name): column(name) for name in types}
+        query = exp.Select(expressions=named(outputs), from_=exp.From(this=exp.var(source)))
+        return self._graph.define("as_written", query)
+
+    def query(self, node: Node, sql: str, instead: Mapping[str, Relation] = {}) -> Relation:
+        """Any SQL, read as if it were the node's. `instead` stands in for tables, by node."""
         if not is_whole(sql):
             raise Untraceable("it ran with a variable that has been changed or unset since")
         parsed = parse_query(sql, self._graph)
@@ -97,7 +123,7 @@ class Models:
             if parent.materialized == "ephemeral"
         }
         flattener = Flattener(
-            self._graph, node.id, partial(self._find, node), ephemeral, self._describe, {}
+            self._graph, node.id, partial(self._find, node, instead), ephemeral, self._describe, {}
         )
         root = flattener.flatten(parsed, node.name)
         pending = [root]
@@ -119,12 +145,16 @@ class Models:
     def _define(self, node: Node) -> Relation:
         if node.language != "sql":
             raise Untraceable(f"it is a {node.language.capitalize()} model")
-        if (sql := self._full_sql(node)) is None:
+        if (sql := self.full_sql(node)) is None:
             raise Untraceable("its compiled SQL is not at hand")
+        return self.defined_as(node, sql)
+
+    def defined_as(self, node: Node, sql: str) -> Relation:
+        """What a full refresh would give, if this were the node's SQL."""
         root = self.query(node, sql)
         return self._as_first_snapshot(node, root) if node.kind == "snapshot" else root
 
-    def _full_sql(self, node: Node) -> str | None:
+    def full_sql(self, node: Node) -> str | None:
         if not _needs_compiling(node):
             return node.compiled_code
         if node.id not in self._compiled and self._compiler:
@@ -162,8 +192,12 @@ class Models:
     def _upstream(self, node: Node) -> list[Node]:
         return [self._project.nodes[n] for n in self._project.ancestors(node.id)]
 
-    def _find(self, reader: Node, reference: exp.Table) -> Relation | None:
+    def _find(
+        self, reader: Node, instead: Mapping[str, Relation], reference: exp.Table
+    ) -> Relation | None:
         owner = self._tables.owner(reference, reader) if reference.this else None
+        if owner and owner.id in instead:
+            return instead[owner.id]
         if owner is None and not (reference.this and holds_rows(reference)):
             return None
         if stored := self._tables.at(reference, owner, reader):
@@ -184,6 +218,11 @@ def snapshot_columns(node: Node) -> Mapping[str, str]:
     renamed = node.config.get("snapshot_meta_column_names") or {}
     usual = ("dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to", "dbt_is_deleted")
     return {name: renamed.get(name) or name for name in usual}
+
+
+def _bracketed(sql: str) -> str:
+    """On lines of its own, since it may end in a comment."""
+    return f"(\n{sql.strip().removesuffix(';')}\n) as q"
 
 
 def _needs_compiling(node: Node) -> bool:

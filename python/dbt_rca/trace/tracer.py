@@ -58,12 +58,12 @@ class Tracer:
         self._answers: dict[str, Sequence[Record]] = {}
         self._pins = Pins(self.graph, reader)
 
-    def ask(self, query: exp.Query) -> Answer:
+    def ask(self, query: exp.Query, rows: int | None = None) -> Answer:
         """Runs a query over the graph's relations. The same one is never sent twice."""
         if (text := self.graph.text_of(query)) not in self._answers:
             sql = self.graph.sql(query, self._pins.exactly(query))
             try:
-                self._answers[text] = self.reader.query(sql)
+                self._answers[text] = self.reader.query(sql, rows)
             except QueryFailed:
                 nodes = filter(None, (relation.node for relation in self.graph.read_by(query)))
                 if self.project.private_near(*nodes):

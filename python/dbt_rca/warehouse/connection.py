@@ -10,8 +10,8 @@ from threading import Thread
 from typing import TypeVar
 
 from dbt_rca.domain.errors import RcaError
-from dbt_rca.warehouse.drivers import driver_for
-from dbt_rca.warehouse.drivers.base import Columns, Result
+from dbt_rca.warehouse.engines import engine_for
+from dbt_rca.warehouse.engines.driver import Columns, Driver, Result
 from dbt_rca.warehouse.profile import Target, text_of
 
 T = TypeVar("T")
@@ -41,7 +41,7 @@ class Connection:
         try:
             # Adapters print while they log in, and standard output may be carrying JSON.
             with redirect_stdout(sys.stderr):
-                self._driver = driver_for(target.type)(target, read_only=read_only)
+                self._driver = _driver_of(target)(target, read_only=read_only)
         except RcaError:
             raise
         except Exception as error:
@@ -52,6 +52,9 @@ class Connection:
 
     def execute(self, sql: str, seconds: float | None = None, rows: int | None = None) -> Result:
         return self._run(lambda: self._driver.execute(sql, rows), seconds)
+
+    def configure(self, statement: str, seconds: float | None = None) -> None:
+        self._run(lambda: self._driver.configure(statement), seconds)
 
     def describe(self, relation: str, seconds: float | None = None) -> Columns:
         return self._run(lambda: self._driver.describe(relation), seconds)
@@ -91,6 +94,11 @@ class Connection:
             wait([_in_background(self._driver.cancel)], deadline - time.monotonic())
             wait([running], 0.5)
         self._stuck = not running.done()
+
+
+def _driver_of(target: Target) -> type[Driver]:
+    """An adapter that only borrows a dialect has its own way to connect."""
+    return engine_for(target.type).driver
 
 
 def _in_background(action: Callable[[], T]) -> Future[T]:

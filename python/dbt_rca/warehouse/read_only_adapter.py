@@ -12,7 +12,7 @@ from typing import Any
 
 from dbt_rca.domain.dialects import dialect_of
 from dbt_rca.domain.errors import RcaError
-from dbt_rca.warehouse.drivers.duckdb import credentials_for
+from dbt_rca.warehouse.engines.duckdb import credentials_for
 from dbt_rca.warehouse.statements import without_writes
 
 _READING_VERBS = {

@@ -10,8 +10,9 @@ from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.reading import Budget, BudgetSpent, ConnectionLost, QueryFailed, Record
 from dbt_rca.domain.run import Location
 from dbt_rca.warehouse.connection import Connection, EngineError
-from dbt_rca.warehouse.drivers.base import Columns
+from dbt_rca.warehouse.engines.driver import Columns
 from dbt_rca.warehouse.profile import Target, load_target
+from dbt_rca.warehouse.session import session_statements
 from dbt_rca.warehouse.statements import one_select
 
 T = TypeVar("T")
@@ -20,12 +21,16 @@ T = TypeVar("T")
 class WarehouseReader:
     """A `Reader` that imports dbt and connects only when it is first used."""
 
+    _read_only = True
+
     def __init__(self, location: Location, budget: Budget) -> None:
         self._location = location
         self._budget = budget
         self._connection: Connection | None = None
         self._unreachable: RcaError | None = None
         self._columns: dict[str, Columns] = {}
+        self._session: Sequence[str] = ()
+        self._is_configured = False
         self.renew()
 
     @cached_property
@@ -42,7 +47,9 @@ class WarehouseReader:
         if self._unreachable:
             raise self._unreachable
         try:
-            self._connection = self._connection or Connection(self._target)
+            self._connection = self._connection or Connection(
+                self._target, read_only=self._read_only
+            )
         except RcaError as error:
             self._unreachable = error
             raise
@@ -53,15 +60,29 @@ class WarehouseReader:
         if self._connection:
             self._connection.close()
         self._connection = self._unreachable = None
+        self._is_configured = False
+
+    @contextmanager
+    def under(self, header: str) -> Iterator[None]:
+        self._session = session_statements(header, self.dialect)
+        self._is_configured = False
+        try:
+            yield
+        finally:
+            if self._session:
+                self.release()
+            self._session = ()
 
     def renew(self) -> None:
         self._statements_left = self._budget.statements
         self._seconds_left = self._budget.seconds
 
-    def query(self, sql: str) -> list[Record]:
+    def query(self, sql: str, rows: int | None = None) -> list[Record]:
         select = one_select(sql, self.dialect)
         self._spend_statement()
-        result = self._timed(partial(Connection.execute, sql=select, rows=self._budget.rows))
+        result = self._timed(
+            partial(Connection.execute, sql=select, rows=rows or self._budget.rows)
+        )
         return [dict(zip(result.columns, row, strict=True)) for row in result.rows]
 
     def columns(self, relations: Sequence[str]) -> Mapping[str, Mapping[str, str]]:
@@ -89,6 +110,11 @@ class WarehouseReader:
             raise BudgetSpent(f"The budget of {self._budget.statements} statements is spent.")
         self._statements_left -= 1
 
+    def _configure(self, connection: Connection) -> None:
+        for statement in () if self._is_configured else self._session:
+            connection.configure(statement)
+        self._is_configured = True
+
     def _timed(self, action: Callable[..., T]) -> T:
         out_of_time = BudgetSpent(f"The budget of {self._budget.seconds:g} seconds is spent.")
         if self._seconds_left <= 0:
@@ -97,6 +123,7 @@ class WarehouseReader:
             connection = self.connect()
         started = time.monotonic()
         try:
+            self._configure(connection)
             return action(connection, seconds=self._seconds_left)
         except EngineError as error:
             if error.lost:

@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from dbt_rca.dbt_io.arguments import flags_in
 from dbt_rca.domain.invocation import Invocation
 from dbt_rca.domain.terminal import Terminal
-from dbt_rca.workflows.diagnosis import report_on
+from dbt_rca.workflows.diagnosis import FootprintRequest, report_on
 from dbt_rca.workflows.finished import Finished
+from dbt_rca.workflows.lingering import lingering_after
 from dbt_rca.workflows.locked_run import LockedRun, locked
 from dbt_rca.workflows.recording import record_run
 from dbt_rca.workflows.workspace import Workspace
@@ -41,9 +42,11 @@ def run_job(
     """The diagnosis stays under the lock, so that the next run cannot change its evidence."""
     with locked(workspace, argv, job=job, kind=lock) as hold:
         invocation = work(hold)
-        report = report_on(workspace, invocation)
-        settled = hold.settle(invocation, report)
+        request = FootprintRequest(hold.earlier)
+        report = report_on(workspace, invocation, request)
+        settled = hold.settle(invocation, report, request.footprint)
+    lingering = lingering_after(workspace, invocation, report)
     if settled.sentence:
         report = report.noting(settled.sentence)
-    report = record_run(workspace, invocation, report, lock=settled.sentence)
+    report = record_run(workspace, invocation, report, lingering, lock=settled.sentence)
     return Finished(workspace, invocation, report, settled.plan)

@@ -11,7 +11,7 @@ from dbt_rca.domain.invocation import Invocation
 from dbt_rca.domain.locks import DEFAULT_JOB
 from dbt_rca.recovery.launch import launch_of
 from dbt_rca.recovery.ledger import after_run, is_news, nothing_owed
-from dbt_rca.workflows.diagnosis import report_on
+from dbt_rca.workflows.diagnosis import FootprintRequest, report_on
 from dbt_rca.workflows.jobs import Job
 from dbt_rca.workflows.workspace import Workspace
 
@@ -63,8 +63,9 @@ def _account_for(job: Job, latest: Invocation) -> None:
     else:
         return
     SECRETS.learn(latest.location.vars)
-    incidents = report_on(job.workspace, latest).incidents
-    job.remember(after_run(earlier, latest, incidents, diagnosed_late=True))
+    request = FootprintRequest(earlier)
+    incidents = report_on(job.workspace, latest, request).incidents
+    job.remember(after_run(earlier, latest, incidents, request.footprint, diagnosed_late=True))
 
 
 def _is_unreported(stored: Aftermath, latest: Invocation) -> bool:

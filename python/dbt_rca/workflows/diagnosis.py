@@ -1,27 +1,48 @@
 """From an invocation to its report."""
 
 from collections import Counter
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from dbt_rca.config.secrets import SECRETS
 from dbt_rca.dbt_io.profile import project_setting
+from dbt_rca.domain.aftermath import Aftermath
 from dbt_rca.domain.errors import RcaError
+from dbt_rca.domain.footprints import Footprint
 from dbt_rca.domain.invocation import Invocation
 from dbt_rca.domain.report import Report, RunSummary
 from dbt_rca.domain.run import Status
 from dbt_rca.workflows.workspace import Workspace
 
 
+@dataclass
+class FootprintRequest:
+    """Asks a diagnosis for the footprint of its faults, and receives it."""
+
+    earlier: Aftermath | None = None
+    footprint: Footprint | None = None
+
+    @property
+    def salt(self) -> int | None:
+        """One for all footprints of a failure, so that they name rows alike."""
+        return next((one.salt for one in self.earlier.footprints), None) if self.earlier else None
+
+
 def report_on(
-    workspace: Workspace, invocation: Invocation, *, warehouse: bool = True, strict: bool = False
+    workspace: Workspace,
+    invocation: Invocation,
+    request: FootprintRequest | None = None,
+    *,
+    warehouse: bool = True,
+    strict: bool = False,
 ) -> Report:
     """A warehouse that cannot be read is a note. With `strict`, a wrong setup is an error."""
     run = invocation.run
     report = Report(status=run.status, run=_summary(invocation), notes=invocation.notes)
     if any(result.needs_attention for result in run.results):
         read = warehouse and not invocation.signalled and bool(invocation.project.nodes)
-        report = _diagnosed(workspace, invocation, report, read=read, strict=strict)
+        report = _diagnosed(workspace, invocation, report, request, read=read, strict=strict)
         if read and workspace.settings.airflow.url:
             from dbt_rca.workflows.airflow import with_loads
 
@@ -31,14 +52,20 @@ def report_on(
 
             report = incidents_beyond_dbt(workspace, invocation, report)
     elif run.status is Status.DID_NOT_RUN:
-        report = _diagnosed(workspace, invocation, report, read=False, strict=strict)
+        report = _diagnosed(workspace, invocation, report, None, read=False, strict=strict)
     elif run.status is Status.WARNED:
         report = report.noting(run.error or "dbt built and tested nothing. Check the selection.")
     return SECRETS.scrub(report)
 
 
 def _diagnosed(
-    workspace: Workspace, invocation: Invocation, report: Report, *, read: bool, strict: bool
+    workspace: Workspace,
+    invocation: Invocation,
+    report: Report,
+    request: FootprintRequest | None,
+    *,
+    read: bool,
+    strict: bool,
 ) -> Report:
     # Imported here, so that a green run pays for neither sqlglot nor dbt.
     from dbt_rca.diagnose import diagnose
@@ -59,6 +86,13 @@ def _diagnosed(
                 workspace.terminal.progress("Connecting to the warehouse")
                 reader.connect()
                 diagnosis = diagnose(replace(scene, reader=reader, compiler=compiler))
+                if request and diagnosis.traces:
+                    from dbt_rca.recovery.repairs.recording import take_footprint
+
+                    progress = workspace.terminal.progress
+                    request.footprint = take_footprint(
+                        diagnosis.traces, scene.run, request.salt, progress
+                    )
         except RcaError as error:
             if strict and not isinstance(error, Unreachable):
                 hint = " To explain the run from its artifacts alone, add --no-warehouse."

@@ -38,16 +38,19 @@ def explain(
         invocation = _as_foreign(invocation, stranger, flags, warehouse)
         report = report_on(workspace, invocation, warehouse=False)
         return Finished(workspace, invocation, report)
-    report = report_on(workspace, invocation, warehouse=warehouse, strict=True)
-    _keep_if_good(workspace, invocation)
     # Imported here, since artifacts from elsewhere have no use for the state store.
+    from dbt_rca.workflows.lingering import lingering_after
     from dbt_rca.workflows.recording import record_run
-    from dbt_rca.workflows.sketching import sketch
+    from dbt_rca.workflows.sketching import footprint_request, sketch
 
-    plan = sketch(workspace, invocation, report)
+    request = footprint_request(workspace, invocation) if warehouse else None
+    report = report_on(workspace, invocation, request, warehouse=warehouse, strict=True)
+    _keep_if_good(workspace, invocation)
+    plan = sketch(workspace, invocation, report, request.footprint if request else None)
     # History keeps the first diagnosis of a run, so one without evidence is not offered to it.
     if notify or (warehouse and invocation.run.invocation_id):
-        report = record_run(workspace, invocation, report, notify=notify)
+        lingering = lingering_after(workspace, invocation, report, read=warehouse)
+        report = record_run(workspace, invocation, report, lingering, notify=notify)
     return Finished(workspace, invocation, report, plan)
 
 

@@ -15,7 +15,7 @@ from dbt_rca.domain.commands import rca_command
 from dbt_rca.domain.errors import RcaError, Refused
 from dbt_rca.domain.flags import Flags
 from dbt_rca.domain.locks import DEFAULT_JOB, Lock, LockState, Pause
-from dbt_rca.domain.plan import Plan, Step
+from dbt_rca.domain.plan import Plan
 from dbt_rca.domain.run import Location
 from dbt_rca.domain.targets import Target
 from dbt_rca.recovery.ledger import nothing_owed
@@ -104,15 +104,27 @@ class Job:
         chosen = zip(("--profile", "--target"), names, written, strict=True)
         for_dbt = [word for flag, name, usual in chosen if name != usual for word in (flag, name)]
 
-        def complete(step: Step) -> Step:
-            words = shlex.split(step.command)
+        def complete(command: str) -> str:
+            words = shlex.split(command)
             more = for_dbt if words[:1] == ["dbt"] else self.arguments
             for flag, value in zip(more[::2], more[1::2], strict=True):
                 words += [flag, value] if flag and value and flag not in words else []
-            return replace(step, command=shlex.join(words))
+            return shlex.join(words)
 
-        steps = tuple(map(complete, plan.steps))
-        return replace(plan, target=self.target.name, target_arguments=self.arguments, steps=steps)
+        questions = tuple(
+            replace(
+                one, choices=tuple(replace(c, command=complete(c.command)) for c in one.choices)
+            )
+            for one in plan.questions
+        )
+        steps = tuple(replace(step, command=complete(step.command)) for step in plan.steps)
+        return replace(
+            plan,
+            target=self.target.name,
+            target_arguments=self.arguments,
+            steps=steps,
+            questions=questions,
+        )
 
 
 def resume_command(workspace: Workspace, job: str, target: Target) -> str:

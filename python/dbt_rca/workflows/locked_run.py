@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from dbt_rca.dbt_io.process import find_dbt
 from dbt_rca.domain.aftermath import Aftermath
+from dbt_rca.domain.footprints import Footprint
 from dbt_rca.domain.invocation import Invocation
 from dbt_rca.domain.locks import LockKind
 from dbt_rca.domain.plan import Plan
@@ -34,7 +35,7 @@ class Settled:
 @dataclass(frozen=True)
 class LockedRun:
     _hold: Hold
-    _earlier: Aftermath
+    earlier: Aftermath
     _was_asked_for: bool
     """Someone who chose neither a job nor a lock need not hear that it was released."""
 
@@ -46,9 +47,11 @@ class LockedRun:
     def lost(self) -> Event:
         return self._hold.lost
 
-    def settle(self, invocation: Invocation, report: Report) -> Settled:
+    def settle(
+        self, invocation: Invocation, report: Report, footprint: Footprint | None
+    ) -> Settled:
         job = self._hold.job
-        aftermath = after_run(self._earlier, invocation, report.incidents)
+        aftermath = after_run(self.earlier, invocation, report.incidents, footprint)
         try:
             # Without the lock, a later run may be under way, and the record is that run's.
             if not (self.lost.is_set() and self._was_succeeded()):

@@ -1,6 +1,5 @@
 """`plan`: what a job's failures have left, and the steps that put it right."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -17,13 +16,15 @@ from dbt_rca.domain.project import Project
 from dbt_rca.domain.run import Location, Status
 from dbt_rca.domain.wording import listed
 from dbt_rca.recovery.commands import Commands
-from dbt_rca.recovery.compiling import CleanSql
+from dbt_rca.recovery.compiling import PlanCompiler
 from dbt_rca.recovery.debts import Debts, Survey
+from dbt_rca.recovery.decision import Answers
 from dbt_rca.recovery.fingerprints import changed_since
 from dbt_rca.recovery.launch import deferral
 from dbt_rca.recovery.listing import list_selection, runnable, selects_everything
 from dbt_rca.recovery.planner import make_plan
 from dbt_rca.recovery.reasons import NOTHING_LEFT
+from dbt_rca.recovery.repairs.assessment import Answer
 from dbt_rca.recovery.survey import surveyed
 from dbt_rca.warehouse import open_reader
 from dbt_rca.workflows.catching_up import current_aftermath
@@ -40,9 +41,8 @@ class Work:
     debts: Debts
     commands: Commands
     location: Location
-
-    def clean_sql(self, release: Callable[[], None]) -> CleanSql:
-        return CleanSql(self.debts.project, self.location, release, deferral(self.debts.launch))
+    compiler: PlanCompiler
+    answers: Answers
 
 
 @dataclass(frozen=True)
@@ -62,26 +62,33 @@ def plan(workspace: Workspace, job: str | None = None, start: str | None = None)
     return plan_for(find_job(workspace, job), start)
 
 
-def plan_for(job: Job, start: str | None = None, *, allow_loss: bool = False) -> Planned:
+def plan_for(job: Job, start: str | None = None, answer: Answer | None = None) -> Planned:
     judge_crash(job)
     empty = job.addressed(Plan(job=job.name, lock=job.locks.find(job.name)))
     if empty.lock and empty.lock.state is LockState.RUNNING:
         return Planned(replace(empty, safe_from_top=False, why="The job is still running."))
     aftermath = current_aftermath(job)
-    if allow_loss:
+    if answer is Answer.TAKE_ALL:
         aftermath = replace(aftermath, owed=aftermath.owed | aftermath.spared)
     if aftermath.launch is None:
         return Planned(replace(empty, why=NOTHING_LEFT), aftermath)
-    work, warnings = _survey(job, aftermath, aftermath.launch)
+    work, warnings = survey_of(job, aftermath, aftermath.launch, answer)
     first = work.debts.project.find(start).id if start else None
     made = make_plan(work.debts, work.commands, first)
     made = replace(made, lock=empty.lock, warnings=(*warnings, *made.warnings))
     return Planned(job.addressed(made, work.location), aftermath, work)
 
 
-def _survey(job: Job, aftermath: Aftermath, launch: Launch) -> tuple[Work, list[str]]:
+def survey_of(
+    job: Job,
+    aftermath: Aftermath,
+    launch: Launch,
+    answer: Answer | None = None,
+    *,
+    counts: bool = True,
+) -> tuple[Work, list[str]]:
     workspace, terminal = job.workspace, job.workspace.terminal
-    location = _location(job, launch)
+    location = location_of(job, launch)
     if selects_everything(launch, location):
         flags = replace(workspace.flags, target=location.target, vars=vars_argument(location))
         project = current_project(flags, location, terminal.progress, terminal.warn)
@@ -91,14 +98,17 @@ def _survey(job: Job, aftermath: Aftermath, launch: Launch) -> tuple[Work, list[
         project, selected = list_selection(launch, location)
     survey = Survey(selected=selected, changed=changed_since(aftermath.fingerprints, project))
     commands = Commands(project, launch, job.name, location_flags(location, launch))
-    work = Work(Debts(project, aftermath, launch, survey), commands, location)
     with open_reader(location, workspace.settings.budget) as reader:
-        clean = work.clean_sql(reader.release)
-        debts, warnings = surveyed(work.debts, reader, clean, terminal.progress)
-    return Work(debts, replace(commands, built_here=debts.built_here), location), warnings
+        compiler = PlanCompiler(project, location, deferral(launch), reader.release)
+        debts = Debts(project, aftermath, launch, survey)
+        debts, answers, warnings = surveyed(
+            debts, reader, compiler, terminal.progress, answer, counts=counts
+        )
+    commands = replace(commands, built_here=debts.built_here)
+    return Work(debts, commands, location, compiler, answers), warnings
 
 
-def _location(job: Job, launch: Launch) -> Location:
+def location_of(job: Job, launch: Launch) -> Location:
     """The failed run's, with the secret vars that the state store does not keep."""
     location = resumed_location(job, launch)
     masked = [name for name, value in location.vars.items() if MASK in str(value)]

@@ -1,6 +1,7 @@
 """What follows every diagnosis: the run enters the history, and people hear what is new."""
 
 import os
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
@@ -10,9 +11,11 @@ from dbt_rca.config.secrets import SECRETS
 from dbt_rca.domain.alerts import Message
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.history import RunFacts
+from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.invocation import Invocation
 from dbt_rca.domain.locks import DEFAULT_JOB
 from dbt_rca.domain.report import Report
+from dbt_rca.domain.run import Status
 from dbt_rca.history.recording import record
 from dbt_rca.history.runs import facts_of
 from dbt_rca.notify import github
@@ -31,20 +34,34 @@ def record_run(
     workspace: Workspace,
     invocation: Invocation,
     report: Report,
+    lingering: Mapping[str, Sequence[Incident]] = {},
     *,
     notify: bool = True,
     lock: str | None = None,
 ) -> Report:
-    """The report, with what history adds. Whatever goes wrong here is a note, never an error."""
+    """The report, with what history adds. Whatever goes wrong here is a note, never an error.
+
+    `lingering` has each job's earlier incidents whose tables are still wrong.
+    """
+    owners = {incident.id: job for job, some in lingering.items() for incident in some}
+    if owners:
+        added = {incident.id: incident for some in lingering.values() for incident in some}
+        status = Status.WARNED if report.status is Status.PASSED else report.status
+        report = replace(report, status=status, incidents=(*report.incidents, *added.values()))
     try:
-        return _record_run(workspace, invocation, report, notify, lock)
+        return _record_run(workspace, invocation, report, owners, notify, lock)
     except Exception as error:
         problem = f"History or alerts failed: {type(error).__name__}: {error}"
         return report.noting(SECRETS.scrub(problem))
 
 
 def _record_run(
-    workspace: Workspace, invocation: Invocation, report: Report, notify: bool, lock: str | None
+    workspace: Workspace,
+    invocation: Invocation,
+    report: Report,
+    owners: Mapping[str, str],
+    notify: bool,
+    lock: str | None,
 ) -> Report:
     settings = workspace.settings
     target = workspace.target_of_run(invocation)
@@ -53,12 +70,13 @@ def _record_run(
     facts = facts_of(invocation.run, scope, invocation.job or DEFAULT_JOB, datetime.now(UTC))
 
     envelope = _envelope(scope, facts, lock)
-    if report.status.exit_code:
-        envelope = replace(envelope, resume_command=resume_command(workspace, facts.job, target))
+    if report.status.exit_code or owners:
+        job = facts.job if report.status.exit_code else next(iter(owners.values()))
+        envelope = replace(envelope, resume_command=resume_command(workspace, job, target))
 
     def record_in(store: Store) -> Report:
         with store.write() as connection:
-            recorded = record(connection, scope, settings, invocation, facts, report)
+            recorded = record(connection, scope, settings, invocation, facts, report, owners)
         share_if_good(store, target, invocation, settings)
         if not notify:
             return recorded

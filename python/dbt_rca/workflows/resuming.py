@@ -1,14 +1,17 @@
 """`resume`: runs a plan under the job's lock, and remembers whatever it leaves undone."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
 
 from msgspec.structs import replace
 
 from dbt_rca.dbt_io.results import status_of
-from dbt_rca.domain.aftermath import Aftermath
+from dbt_rca.domain.aftermath import Aftermath, ChangedTable
 from dbt_rca.domain.errors import RcaError
+from dbt_rca.domain.footprints import Footprint
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.invocation import Invocation
 from dbt_rca.domain.plan import Action, Resumed
@@ -17,21 +20,31 @@ from dbt_rca.domain.run import Outcome, Run, Status
 from dbt_rca.domain.wording import listed
 from dbt_rca.recovery.builder import Builder
 from dbt_rca.recovery.executor import Executor
-from dbt_rca.recovery.ledger import after_recovery, after_resume, after_resume_of_another
+from dbt_rca.recovery.ledger import (
+    after_changes,
+    after_recovery,
+    after_resume,
+    after_resume_of_another,
+    with_footprint,
+)
 from dbt_rca.recovery.nodes import buildable, is_test
 from dbt_rca.recovery.repairer import Repairer
+from dbt_rca.recovery.repairs.assessment import Answer
 from dbt_rca.recovery.restart import restart_risks
 from dbt_rca.state.store import StateError
 from dbt_rca.warehouse.writer import Writer
 from dbt_rca.workflows.catching_up import has_news
 from dbt_rca.workflows.choosing import find_job
-from dbt_rca.workflows.diagnosis import report_on
+from dbt_rca.workflows.diagnosis import FootprintRequest, report_on
 from dbt_rca.workflows.jobs import Job
+from dbt_rca.workflows.lingering import still_open
 from dbt_rca.workflows.locking import Hold, holding, refuse_early
 from dbt_rca.workflows.locks import checked_reason
 from dbt_rca.workflows.planning import Planned, Work, plan_for
 from dbt_rca.workflows.recording import record_run
 from dbt_rca.workflows.workspace import Workspace
+
+_FULL_REFRESH = ("DBT_FULL_REFRESH", "DBT_ENGINE_FULL_REFRESH")
 
 
 def resume(
@@ -41,13 +54,13 @@ def resume(
     *,
     confirm: Callable[[Planned], None] = lambda _: None,
     unlock_reason: str | None = None,
-    allow_loss: bool = False,
+    answer: Answer | None = None,
 ) -> Planned:
     """`confirm` sees the plan before anything is changed, and raises to turn it down."""
     reason = None if unlock_reason is None else checked_reason(unlock_reason)
     its_job = find_job(workspace, job, "resume")
     refuse_early(its_job, unlocking=bool(reason))
-    planned = plan_for(its_job, start, allow_loss=allow_loss)
+    planned = plan_for(its_job, start, answer)
     if planned.plan.steps:
         confirm(planned)
     nodes = planned.plan.nodes(Action.BUILD, Action.REPAIR, Action.REFRESH)
@@ -56,7 +69,7 @@ def resume(
     with holding(its_job, argv, kind, reason) as hold:
         _refuse_if_outdated(hold, planned.aftermath)
         if planned.work and planned.plan.steps:
-            return _execute(hold, planned, planned.work, allow_loss)
+            return _execute(hold, planned, planned.work)
         if planned.aftermath:
             its_job.remember(after_recovery(planned.aftermath, planned.aftermath.spared))
         hold.release()
@@ -72,22 +85,29 @@ def _refuse_if_outdated(hold: Hold, planned_from: Aftermath | None) -> None:
         raise RcaError("A later run has outdated this plan, so nothing was done. Resume again.")
 
 
-def _execute(hold: Hold, planned: Planned, work: Work, allow_loss: bool) -> Planned:
+def _execute(hold: Hold, planned: Planned, work: Work) -> Planned:
     job, debts, started_at = hold.job, work.debts, datetime.now(UTC)
     job.remember(after_resume(debts, (), (), debts.to_build))
-    executor = _executor(hold, work, allow_loss)
-    executor.run(planned.plan.steps)
+    executor = _executor(hold, work)
+    with _without_a_full_refresh():
+        executor.run(planned.plan.steps)
     invocation = _as_one_run(executor, work, job.name, started_at)
-    report = report_on(job.workspace, invocation)
+    request = FootprintRequest(debts.aftermath)
+    report = report_on(job.workspace, invocation, request)
     resumed = _resumed(executor, planned, report, _done(invocation))
     warnings, sentence = (*planned.plan.warnings, *executor.warnings), None
     try:
-        sentence = _settle(hold, executor, invocation, report, passed=resumed.status == "passed")
+        sentence = _settle(
+            hold, executor, invocation, report, request.footprint, passed=resumed.status == "passed"
+        )
     except StateError as error:  # The repairs are made, and their copies must still be named.
         warnings += (f"This resume was not recorded, and its lock counts as crashed. {error}",)
-    recorded = record_run(job.workspace, invocation, report, lock=sentence)
+    undone = debts.to_build - _done(invocation)
+    lingering = {job.name: still_open(debts.aftermath, debts.project, undone, report)}
+    recorded = record_run(job.workspace, invocation, report, lingering, lock=sentence)
     warnings += tuple(note for note in recorded.notes if note not in report.notes)
     plan = replace(planned.plan, resumed=resumed, lock=hold.kept, warnings=warnings)
+    plan = job.addressed(replace(plan, questions=tuple(executor.questions)), work.location)
     status = Status(resumed.status)
     if executor.is_cut_off and not invocation.run.results:
         status = Status.DID_NOT_RUN
@@ -95,19 +115,30 @@ def _execute(hold: Hold, planned: Planned, work: Work, allow_loss: bool) -> Plan
 
 
 def _settle(
-    hold: Hold, executor: Executor, invocation: Invocation, report: Report, *, passed: bool
+    hold: Hold,
+    executor: Executor,
+    invocation: Invocation,
+    report: Report,
+    footprint: Footprint | None,
+    *,
+    passed: bool,
 ) -> str | None:
     """Records what is still owed. Returns what became of the lock, unless it was just released."""
     job, debts, done = hold.job, executor.repairer.debts, _done(invocation)
+    changed = tuple(executor.repairer.changed.values())
     if passed and debts.to_build <= done:
-        spared = (repair.node for repair in executor.repairs if repair.kept)
-        job.remember(after_recovery(debts.aftermath, spared))
+        may_follow = executor.repairer.answers.to_doubts is None
+        spared = (repair.node for repair in executor.repairs if repair.kept and may_follow)
+        job.remember(
+            after_changes(after_recovery(debts.aftermath, spared), debts, changed, is_over=True)
+        )
         _tell_other_jobs(job, executor, invocation)
     elif not hold.lost.is_set():
         # What was merely skipped is owed a plain build, and is on record as that.
         owed = (debts.to_build - done) - (debts.unbuilt - debts.to_repair)
         owed = debts.to_build - done if executor.halted else owed
-        job.remember(after_resume(debts, invocation.run.results, report.incidents, owed))
+        later = after_resume(debts, invocation.run.results, report.incidents, owed)
+        job.remember(after_changes(with_footprint(later, footprint), debts, changed))
     if passed:
         hold.release()
         return None
@@ -119,7 +150,7 @@ def _tell_other_jobs(job: Job, executor: Executor, invocation: Invocation) -> No
     """Those that failed on the same fault need not put the same tables right again."""
     debts = executor.repairer.debts
     if not debts.launch.reads_a_sample:
-        sound = {repair.node for repair in executor.repairs if not repair.kept}
+        sound = {repair.node for repair in executor.repairs} | debts.survey.intact
         revise = partial(after_resume_of_another, resumed=invocation, sound=sound)
         job.aftermaths.revise_others(job.name, debts.aftermath.target, revise)
 
@@ -128,8 +159,24 @@ def _done(invocation: Invocation) -> set[str]:
     return {result.node for result in invocation.run.results if result.outcome is Outcome.OK}
 
 
-def _executor(hold: Hold, work: Work, allow_loss: bool) -> Executor:
-    workspace, writer = hold.job.workspace, Writer(work.location, hold.lost)
+@contextmanager
+def _without_a_full_refresh() -> Iterator[None]:
+    """A step that is one says so on its command line. A variable must not make the others one."""
+    found = {name: os.environ.pop(name) for name in _FULL_REFRESH if name in os.environ}
+    try:
+        yield
+    finally:
+        os.environ.update(found)
+
+
+def _executor(hold: Hold, work: Work) -> Executor:
+    workspace, writer, debts = hold.job.workspace, Writer(work.location, hold.lost), work.debts
+    work.compiler.release = writer.release
+
+    def remember(changed: tuple[ChangedTable, ...]) -> None:
+        hold.job.remember(
+            after_changes(after_resume(debts, (), (), debts.to_build), debts, changed)
+        )
 
     def run_dbt(argv: Sequence[str]) -> tuple[Invocation, Sequence[Incident]]:
         writer.release()
@@ -139,8 +186,7 @@ def _executor(hold: Hold, work: Work, allow_loss: bool) -> Executor:
     say, waits = workspace.terminal.say, workspace.settings.retries.waits()
     return Executor(
         Builder(work.commands, run_dbt, waits, hold.lost, say),
-        Repairer(work.debts, writer, allow_loss, say),
-        work.clean_sql(writer.release),
+        Repairer(debts, writer, work.compiler, work.answers, say, remember),
     )
 
 

@@ -1,25 +1,35 @@
 """A fault leaves "Fix first" once its source is mended, while the tables below still hold it."""
 
-from types import SimpleNamespace
-
 import pytest
 from msgspec.structs import replace
 
+from dbt_rca.diagnose import diagnose
+from dbt_rca.diagnose.scene import Scene
 from dbt_rca.domain.causes import Category, Cause, Confidence
 from dbt_rca.domain.invocation import Invocation
 from dbt_rca.domain.run import NodeResult, Outcome, Run, Status
+from dbt_rca.recovery.ledger import with_footprint
 from dbt_rca.recovery.reasons import fix_first
+from dbt_rca.recovery.repairs.recording import take_footprint
 from dbt_rca.recovery.survey import surveyed
-from support.diagnosing import errored, incidents, shop
+from support.diagnosing import errored, shop
 from support.failures import LOCATION, debts, incident
 
 
 def seen(w, run, found):
     failed = Invocation(project=w.project, run=replace(run, argv=("build",)), location=LOCATION)
-    clean = SimpleNamespace(full=lambda nodes: w.compile(list(nodes), full_refresh=True))
-    owed, warnings = surveyed(debts(failed, *found), w, clean, lambda _: None)
+    owed = debts(failed, *found)
+    owed = replace(owed, aftermath=with_footprint(owed.aftermath, getattr(w, "footprint", None)))
+    owed, _, warnings = surveyed(owed, w, w, lambda _: None)
     assert warnings == []
     return owed
+
+
+def incidents(w):
+    run = w.run_tests()
+    diagnosis = diagnose(Scene(project=w.project, run=run, reader=w, compiler=w))
+    w.footprint = take_footprint(diagnosis.traces, run, None)
+    return diagnosis.incidents
 
 
 def to_fix(w, run, found):
@@ -151,8 +161,7 @@ def with_a_snapshot():
     return w
 
 
-@pytest.mark.parametrize("is_damaged", [False, True])
-def test_once_a_parent_is_undeleted_its_snapshot_is_repaired_only_if_it_is_damaged(is_damaged):
+def test_once_a_parent_is_undeleted_its_snapshot_is_only_run():
     w = with_a_snapshot()
     run, found = with_built(w, w.run_tests()), incidents(w)
     history = w.nodes["history"].id
@@ -161,10 +170,9 @@ def test_once_a_parent_is_undeleted_its_snapshot_is_repaired_only_if_it_is_damag
     )
     before = seen(w, run, found)
     w.execute("update {customers} set deleted = false")
-    w.execute(f"insert into {{history}} select * from {{history}} where id = 3 and {is_damaged}")
 
     after = seen(w, run, found)
 
     assert (len(fix_first(before)), before.to_repair) == (1, {history})
     assert (fix_first(after), history in after.to_build) == ((), True)
-    assert after.to_repair == ({history} if is_damaged else set())
+    assert after.to_repair == set()

@@ -62,7 +62,7 @@ def test_rebuilds_from_the_origin_and_repairs_an_incremental_that_no_test_failed
     assert outline(plan) == [
         ("build", {"stg"}),
         ("repair", {"events"}),
-        ("build", {"orders", "revenue", "event_counts"}),
+        ("build", {"orders", "revenue", "events", "event_counts"}),
     ]
     assert plan.fix_first == ("raw is wrong. Mend it.",)
     assert (plan.safe_from_top, "events" in plan.why) == (False, True)
@@ -158,7 +158,7 @@ def test_after_a_kill_what_was_never_reached_is_built_and_what_was_running_is_ch
 
     plan = planned(debts(killed, INTERRUPTED, selected=SHOP.nodes.keys() - {"inline"}))
 
-    assert outline(plan) == [("repair", {"events"}), ("build", {"event_counts"})]
+    assert outline(plan) == [("repair", {"events"}), ("build", {"events", "event_counts"})]
     assert plan.fix_first == ()
 
 

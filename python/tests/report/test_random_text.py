@@ -14,8 +14,8 @@ from msgspec.structs import replace
 
 from dbt_rca.domain.commands import rca_command
 from dbt_rca.domain.incident import Evidence, SourceRef
-from dbt_rca.recovery.repairs.spelling import Spelling
 from dbt_rca.report import render
+from dbt_rca.sql.build import as_text, column
 from support.engines import Database
 from support.sample_reports import REDELIVERY, failed
 from support.seeded import seeded
@@ -93,8 +93,6 @@ def test_a_command_splits_into_the_words_that_it_was_made_of(job, reason):
 
 
 def test_a_name_and_a_value_in_a_repairs_sql_find_their_own_row(engine, tmp_path):
-    sql = Spelling(engine)
-
     @seeded(60)
     @given(TEXTS, TEXTS)
     def check(name, value):
@@ -103,7 +101,7 @@ def test_a_name_and_a_value_in_a_repairs_sql_find_their_own_row(engine, tmp_path
         spelled = " || ".join(f"chr({ord(letter)})" for letter in value)
         quoted = name.replace('"', '""')
         rows = f"""(values (1, {spelled}), (2, 'other')) as t (id, "{quoted}")"""
-        cursor.execute(f"select id from {rows} where {sql.equals(name, 'varchar', value, 't')}")
+        cursor.execute(f"select id from {rows} where {as_text(column(name)).eq(value).sql(engine)}")
         assert [tuple(row) for row in cursor.fetchall()] == [(1,)]
 
     with closing(Database(engine, tmp_path).connect()) as connection:

@@ -1,13 +1,12 @@
 """`dbt-rca resume`."""
 
-import sys
 from typing import TYPE_CHECKING
 
 import click
 
 from dbt_rca.cli.commands.plan import from_option
 from dbt_rca.cli.options import at_option, job_option, location_options, output_options
-from dbt_rca.cli.output import Output
+from dbt_rca.cli.output import Output, agrees
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.flags import Flags
 from dbt_rca.report import Context, render
@@ -23,7 +22,15 @@ if TYPE_CHECKING:
 @click.option("--unlock", is_flag=True, help="Take over a lock that was kept. Needs --reason.")
 @click.option("--reason", metavar="TEXT", help="Why the lock can go, for the audit trail.")
 @click.option(
-    "--allow-loss", is_flag=True, help="Also remove history that the sources no longer hold."
+    "--allow-loss", is_flag=True, help="Make a table what its SQL gives today, losing history."
+)
+@click.option(
+    "--only-in-doubt",
+    is_flag=True,
+    help="With --allow-loss: only the rows that resume asked about.",
+)
+@click.option(
+    "--keep-rows", is_flag=True, help="Leave the rows that resume asked about as they are."
 )
 @location_options
 @at_option
@@ -35,6 +42,8 @@ def command(
     unlock: bool,
     reason: str | None,
     allow_loss: bool,
+    only_in_doubt: bool,
+    keep_rows: bool,
     flags: Flags,
     output: Output,
 ) -> int:
@@ -45,12 +54,18 @@ def command(
     \b
     Example: dbt-rca resume --unlock --reason "removed the second file"
     """
+    from dbt_rca.recovery.repairs.assessment import Answer
     from dbt_rca.workflows.resuming import resume
     from dbt_rca.workflows.workspace import Workspace
 
+    if (only_in_doubt and not allow_loss) or (keep_rows and allow_loss):
+        raise RcaError("Choose one of: --allow-loss --only-in-doubt, --keep-rows, or --allow-loss.")
+    losing = Answer.TAKE if only_in_doubt else Answer.TAKE_ALL
+    answer = losing if allow_loss else Answer.KEEP if keep_rows else None
+
     def confirm(planned: "Planned") -> None:
         output.terminal.say(render(planned.plan, "text", Context(project=planned.project)))
-        if not (yes or _agrees()):
+        if not (yes or agrees("Run these steps?")):
             raise RcaError("Nothing was done. To resume without being asked, add --yes.")
 
     done = resume(
@@ -59,12 +74,7 @@ def command(
         start,
         confirm=confirm,
         unlock_reason=(reason or "") if unlock else None,
-        allow_loss=allow_loss,
+        answer=answer,
     )
     output.emit(done.plan, Context(project=done.project))
     return done.status.exit_code
-
-
-def _agrees() -> bool:
-    click.echo("Run these steps? [y/N] ", nl=False, err=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")

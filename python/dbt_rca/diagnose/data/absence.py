@@ -56,6 +56,9 @@ class Absent(Defect):
         found = skipped_by_runs(self.tracer, node, computed.rows, self.trail)
         return [found] if found else super().only_in_table(node, computed)
 
+    def misholding(self, found: Finding, computed: Self) -> Finding:
+        return replace(found, misheld=(computed.rows,))
+
     def through_set(self, step: SetOperation) -> list[Finding]:
         branches = step.reads if step.is_union else step.reads[:1]
         each = [

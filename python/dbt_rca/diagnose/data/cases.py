@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import structs
 
+from dbt_rca.diagnose.data.faults import fault_of
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.data.seed_lines import in_seed_file
 from dbt_rca.diagnose.data.whereabouts import Whereabouts, whereabouts
@@ -22,6 +23,7 @@ from dbt_rca.domain.incident import (
     incident_id,
 )
 from dbt_rca.trace.tracer import Tracer
+from dbt_rca.worlds.faults import Fault
 
 # Causes that are one fault, seen from different tests.
 _FAMILIES = {
@@ -75,6 +77,15 @@ class Cases:
             same = found.get(other.id)
             found[other.id] = _joined(same, other) if same else other
         return list(found.values())
+
+    def faults(self) -> list[Fault]:
+        traced = (seen for case in self._cases.values() for seen in case)
+        return [
+            fault_of(self._tracer, seen.finding, seen.where.homes, seen.node)
+            for seen in traced
+            if seen.finding
+            and (seen.severity == "error" or seen.finding.cause is not Cause.UNKNOWN)
+        ]
 
     def _incident(self, fault: str, case: Case) -> Incident:
         first, found = _surest(case)

@@ -59,6 +59,9 @@ class Defect(ABC):
         """The table has the defect, and its SQL on today's data does not."""
         return [outdated_table(self.tracer, node, self.rows, computed.rows.relation, self.trail)]
 
+    def misholding(self, found: Finding, computed: Self) -> Finding:
+        return replace(found, misheld=(self.rows,))
+
     def on(self, trail: Trail) -> Self:
         return replace(self, trail=trail)
 
@@ -91,7 +94,10 @@ class Defect(ABC):
         if still < held and (not still or node.materialized == "incremental"):
             claim = f"{self.counted_as} that the SQL of {stored.label} gives on today's data"
             differing = judged.on(judged.trail.showing(again.evidence(claim)))
-            findings += differing._in_snapshot(node) or differing.only_in_table(node, computed)
+            findings += differing._in_snapshot(node) or [
+                found if found.misheld else differing.misholding(found, computed)
+                for found in differing.only_in_table(node, computed)
+            ]
         return findings
 
     def _in_snapshot(self, node: Node) -> list[Finding]:

@@ -80,6 +80,9 @@ class Duplicates(Defect):
         found = duplicated_by_runs(self.tracer, node, self.rows, self.key, self.trail)
         return [found] if found else super().only_in_table(node, computed)
 
+    def misholding(self, found: Finding, computed: Self) -> Finding:
+        return replace(found, misheld=(self.rows,), repeats=tuple(column_names(*self.key)))
+
     def through_set(self, step: SetOperation) -> list[Finding]:
         tracer = self.tracer
         branches = [self._in_branch(step, rows) for rows in branch_rows(tracer.graph, self.rows)]

@@ -60,6 +60,11 @@ class Finding:
     """Which columns of those rows matter."""
     named_by: tuple[str, ...] = ()
     """The columns to name those rows by, where their source has no file or batch."""
+    misheld: tuple[Rows, ...] = ()
+    """Where the origin's table is wrong: rows that it holds, and rows that its SQL gives."""
+    misheld_columns: tuple[str, ...] = ()
+    repeats: tuple[str, ...] = ()
+    """The key, if those rows are wrong in being there several times."""
     cure: Mapping[Relation, Relation] = field(default_factory=dict)
     """Relations as they would be without the fault. If the failure then goes, it is proven."""
     cure_claim: str = "without the rows at fault"

@@ -26,19 +26,21 @@ from dbt_rca.domain.run import NodeResult, Outcome
 from dbt_rca.sql.flatten import TOO_DEEP, Untraceable
 from dbt_rca.trace.refs import unique_columns
 from dbt_rca.trace.tracer import Tracer
+from dbt_rca.worlds.faults import Fault, Traces
 
 log = logging.getLogger(__name__)
 
 
 def inquire(
     scene: Scene, checks: Sequence[NodeResult], errors: Sequence[Incident]
-) -> tuple[list[Incident], list[str]]:
-    """Incidents for the checks, the errors with their rows where they have any, and notes."""
+) -> tuple[list[Incident], list[str], Traces | None]:
+    """Incidents for the checks and for the errors that have rows, notes, and the rows at fault."""
     assert scene.reader is not None
     try:
         tracer = Tracer(scene.project, scene.reader, scene.compiler)
     except ReadError as error:
-        return [*errors, *(unexplained(scene.project, result) for result in checks)], [str(error)]
+        bare = [*errors, *(unexplained(scene.project, result) for result in checks)]
+        return bare, [str(error)], None
     with_rows = [error for error in errors if error.cause in ROW_CAUSES]
     failed = [result.node for result in checks] + [n for e in with_rows for n in e.symptoms]
     inquiry = _Inquiry(scene, tracer, [node for node in failed if node in scene.project.nodes])
@@ -49,7 +51,12 @@ def inquire(
     for failure in with_rows:
         if inquiry.attempt(failure.symptoms[0], partial(inquiry.error, failure)):
             untraced.append(failure)
-    return inquiry.cases.incidents(untraced), inquiry.notes
+    lost = [one for one in untraced if one not in errors and one.severity == "error"]
+    faults = [
+        *inquiry.cases.faults(),
+        *(Fault(None, shown_in=one.symptoms[0], is_located=False) for one in lost),
+    ]
+    return inquiry.cases.incidents(untraced), inquiry.notes, Traces(tracer, faults)
 
 
 def _require_unchanged(symptom: Symptom) -> None:

@@ -45,6 +45,7 @@ def skipped_by_runs(
         origin=tracer.origin(table),
         trail=trail,
         rows=absent,
+        misheld=(absent,),
         cure={table: absent.relation},
         cure_claim=f"with {node.label} fully refreshed",
         next_step=f"Give {node.label} a longer lookback, or put its watermark on the load time."

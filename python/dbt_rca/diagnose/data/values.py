@@ -43,6 +43,9 @@ class BadValues(Defect):
         found = never_updated(self.tracer, node, self.rows, self.trail)
         return [found] if found else super().only_in_table(node, computed)
 
+    def misholding(self, found: Finding, computed: Self) -> Finding:
+        return replace(found, misheld=(self.rows,), misheld_columns=self.columns)
+
     def through_set(self, step: SetOperation) -> list[Finding]:
         branches = branch_rows(self.tracer.graph, self.rows)
         answer = self.tracer.counts(

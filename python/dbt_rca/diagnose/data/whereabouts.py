@@ -24,6 +24,8 @@ class Whereabouts:
     refs: tuple[SourceRef, ...] = ()
     samples: tuple[Row, ...] = ()
     evidence: tuple[Evidence, ...] = ()
+    homes: tuple[Rows, ...] | None = None
+    """The source rows behind the finding's. None if they could not be followed."""
 
 
 def whereabouts(tracer: Tracer, found: Finding) -> Whereabouts:
@@ -31,8 +33,9 @@ def whereabouts(tracer: Tracer, found: Finding) -> Whereabouts:
     refs: list[SourceRef] = []
     samples: tuple[Row, ...] = ()
     evidence: list[Evidence] = []
+    homes = None
     with suppress(ReadError, Untraceable):
-        homes = homes_of(tracer, found.rows, found.columns) if found.rows else []
+        homes = tuple(homes_of(tracer, found.rows, found.columns) if found.rows else ())
         for home in homes[:_MOST_SOURCES]:
             held, shown = refs_of(tracer, _best_labelled(tracer, home, found), found.named_by)
             if held:
@@ -41,7 +44,7 @@ def whereabouts(tracer: Tracer, found: Finding) -> Whereabouts:
                 # Copies of a key are shown side by side.
                 order = [column(name) for name in found.named_by if name in home.relation.columns]
                 samples = samples or sample(tracer, home, _at_fault(found, home), order=order)
-    return Whereabouts(tuple(refs) if found.blames_rows else (), samples, tuple(evidence))
+    return Whereabouts(tuple(refs) if found.blames_rows else (), samples, tuple(evidence), homes)
 
 
 def _at_fault(found: Finding, home: Rows) -> list[Place]:

@@ -1,1 +1,1 @@
-"""Changes to tables that keep history: as few rows as possible, after a copy, and all at once."""
+"""Changes to tables that keep history. A row stays unless it is shown to come from the fault."""

@@ -1,204 +1,184 @@
-"""A snapshot's rows beside its input, and which of them the fault made."""
+"""Mends a snapshot's history. Versions that the fault made go or are corrected, and the others of
+their key are chained again: one is current, and no two overlap."""
 
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from functools import cached_property
+from collections.abc import Sequence
 
-from dbt_rca.domain.project import Node
-from dbt_rca.domain.wording import in_utc
-from dbt_rca.recovery.repairs.clues import Clues, rows_of_each
-from dbt_rca.recovery.repairs.shape import Shape
-from dbt_rca.recovery.repairs.spelling import Types, pick, subquery
-from dbt_rca.recovery.repairs.workbench import Workbench
+import sqlglot
+from sqlglot import exp
 
-_META = ("dbt_valid_from", "dbt_valid_to", "dbt_updated_at", "dbt_scd_id", "dbt_is_deleted")
+from dbt_rca.recovery.repairs.cells import listing
+from dbt_rca.recovery.repairs.comparison import Comparison
+from dbt_rca.recovery.repairs.facts import TableFacts
+from dbt_rca.recovery.repairs.patch import Move, Patch
+from dbt_rca.sql.build import (
+    Expr,
+    all_of,
+    among,
+    any_of,
+    choice,
+    column,
+    count,
+    holds,
+    is_null,
+    named,
+    select,
+    table,
+)
+from dbt_rca.sql.rows import Rows
+from dbt_rca.worlds.delta import KEY, Delta
+from dbt_rca.worlds.values import as_stored_in
 
-
-def meta_column(shape: Shape, name: str) -> str:
-    """One of dbt's own columns, as SQL. A snapshot may rename them."""
-    renamed = shape.node.config.get("snapshot_meta_column_names") or {}
-    return shape.sql.names(pick(shape.types, [renamed.get(name) or name]))
-
-
-def copied_columns(shape: Shape) -> Types:
-    """The columns that come from the input, and do not differ in every run."""
-    meta = {meta_column(shape, name) for name in _META}
-    return {name: kind for name, kind in shape.compared.items() if shape.sql.name(name) not in meta}
-
-
-def end_of_time(node: Node) -> str:
-    return str(node.config.get("dbt_valid_to_current") or "null")
-
-
-def is_open(shape: Shape) -> str:
-    end = meta_column(shape, "dbt_valid_to")
-    return f"coalesce({end} is null or {end} = {end_of_time(shape.node)}, false)"
-
-
-@dataclass
-class Versions:
-    bench: Workbench
-    shape: Shape
-    clues: Clues
-
-    @cached_property
-    def content(self) -> Types:
-        given, family = self.bench.types_of(self._staged), self.bench.sql.family
-        copied = copied_columns(self.shape).items()
-        return {
-            name: kind
-            for name, kind in copied
-            if name in given and family(given[name]) == family(kind)
-        }
-
-    @cached_property
-    def input(self) -> str:
-        updated_at = self.bench.node.config["updated_at"] if self._by_timestamp else "1"
-        return self._keyed(self._staged, f"{updated_at} as rca_updated_at")
-
-    @property
-    def judged(self) -> str:
-        """Every version, with `rca_dropped` and `rca_corrected`."""
-        start, end = (meta_column(self.shape, f"dbt_valid_{side}") for side in ("from", "to"))
-        mended, edited = map(_truth, (self.clues.mend_removed_rows, self.clues.code_was_edited))
-        ranked = f"""
-            select v.*,
-                row_number() over (
-                    partition by rca_key, {start}, {end}
-                    order by rca_matches desc, rca_named, rca_content
-                ) > 1 as rca_has_rival,
-                {start} > min({start}) over (partition by rca_key, rca_open, rca_content)
-                    as rca_is_repeat,
-                count(case when rca_matches then 1 end) over (partition by rca_key) > 0
-                    as rca_key_matches,
-                {start} >= min(case when rca_matches and rca_open then {start} end)
-                    over (partition by rca_key) as rca_follows_match,
-                count(case when rca_open then 1 end) over (partition by rca_key) > 1
-                    as rca_open_twice
-            from ({self._with_detours}) as v
-        """
-        return f"""
-            select v.*,
-                coalesce(
-                    rca_has_rival
-                    or (rca_open and rca_is_repeat)
-                    or (rca_keyless and not rca_present)
-                    or rca_undated
-                    -- The input is back at an earlier version, so the later ones were withdrawn.
-                    or ({mended} and rca_ahead and rca_key_matches and not rca_matches)
-                    or rca_detour
-                    or (rca_open and not rca_matches and (
-                        rca_follows_match
-                        or rca_failing
-                        or (rca_spurious and not rca_present)
-                        or (rca_named and rca_present and (rca_ahead or rca_open_twice))
-                    )),
-                    false
-                ) as rca_dropped,
-                -- dbt never sees a correction that leaves updated_at as it was.
-                ({mended} and rca_open and rca_level and not rca_matches
-                    and ({edited} or rca_named or rca_recent)) as rca_corrected
-            from ({ranked}) as v
-        """
-
-    @property
-    def _with_detours(self) -> str:
-        """Marks versions that are not dated by the data, and that only the fault and its mend made.
-
-        Their key took one other value since the fault, and is back where it was before it.
-        """
-        if not self._fault_began:
-            return f"select v.*, false as rca_detour from ({self._beside_input}) as v"
-        start, end = (meta_column(self.shape, f"dbt_valid_{side}") for side in ("from", "to"))
-        is_new = f"{start} >= {self._fault_began}"
-        strays, by_key = f"{is_new} and not rca_matches", "over (partition by rca_key)"
-        was_current = f"not {is_new} and {end} >= {self._fault_began}"
-        returns = f"""
-            select v.*,
-                {strays} as rca_strays,
-                count(case when {strays} and rca_named then 1 end) {by_key} > 0 as rca_key_named,
-                min(case when {strays} then rca_content end) {by_key}
-                    = max(case when {strays} then rca_content end) {by_key}
-                and (
-                    count(case when {was_current} and rca_matches then 1 end) {by_key} > 0
-                    or (not rca_present and min({start}) {by_key} >= {self._fault_began})
-                ) as rca_is_back
-            from ({self._beside_input}) as v
-        """
-        # True changes seldom go back, so if most of them did, the mend of the code undid them.
-        undone = "2 * count(case when rca_strays and rca_is_back then 1 end) over ()"
-        is_reverted = f"{undone} > count(case when rca_strays then 1 end) over ()"
-        is_blamed = f"rca_key_named or ({_truth(self.clues.code_was_at_fault)} and {is_reverted})"
-        return f"""
-            select v.*, {is_new} and rca_is_back and ({is_blamed}) as rca_detour
-            from ({returns}) as v
-        """
-
-    @property
-    def _beside_input(self) -> str:
-        bench, clues = self.bench, self.clues
-        named = [*clues.named(bench, by_key=True), *clues.named(bench, by_key=False)]
-        spurious = rows_of_each(clues.spurious, bench.types, bench.sql)
-        flags = f"""
-            {is_open(self.shape)} as rca_open,
-            {_any(named)} as rca_named,
-            {_any(spurious)} as rca_spurious,
-            {_any(list(clues.bad_values(bench, self.content)))} as rca_failing
-        """
-        start = meta_column(self.shape, "dbt_valid_from")
-        # Under the check strategy no version is ahead of the input, or level with it.
-        updated_at = meta_column(self.shape, "dbt_updated_at") if self._by_timestamp else "0"
-        return f"""
-            select v.*,
-                i.rca_key is not null as rca_present,
-                coalesce(v.rca_content = i.rca_content, false) as rca_matches,
-                coalesce(v.rca_updated_at > i.rca_updated_at, false) as rca_ahead,
-                coalesce(v.rca_updated_at = i.rca_updated_at, false) as rca_level,
-                v.{start} >= date_trunc('day', max(v.{start}) over ()) as rca_recent,
-                v.{start} is null and i.rca_updated_at is not null as rca_undated
-            from {self._keyed(bench.table, f"{flags}, {updated_at} as rca_updated_at")} as v
-            left join {self.input} as i on i.rca_key = v.rca_key
-        """
-
-    @cached_property
-    def _fault_began(self) -> str | None:
-        """By the warehouse's clock, if that is what dates the versions."""
-        if self.clues.since is None or self.bench.node.config.get("updated_at"):
-            return None
-        start, sql = meta_column(self.shape, "dbt_valid_from"), self.bench.sql
-        kind = next(kind for name, kind in self.shape.types.items() if sql.name(name) == start)
-        [now] = self.bench.row(f"select cast(current_timestamp as {kind})")
-        if not isinstance(now, datetime):
-            return None
-        return sql.moment(in_utc(now) - (datetime.now(UTC) - self.clues.since), kind)
-
-    @cached_property
-    def _staged(self) -> str:
-        query = subquery(self.shape.compiled[self.bench.node.id])
-        return self.bench.stage(f"select * from {query} as snapshot_query")
-
-    @property
-    def _by_timestamp(self) -> bool:
-        return self.bench.node.config.get("strategy") == "timestamp"
-
-    def _keyed(self, relation: str, more: str) -> str:
-        """The key is the user's SQL, which may be any expression."""
-        sql, key = self.bench.sql, self.bench.node.unique_key
-        parts = {f"rca_key_{index}": part for index, part in enumerate(key)}
-        named = ", ".join(f"{part} as {sql.name(name)}" for name, part in parts.items())
-        keyless = " or ".join(f"{sql.name(name)} is null" for name in parts)
-        return f"""(
-            select t.*,
-                {sql.digest(dict.fromkeys(parts, ""))} as rca_key,
-                ({keyless}) as rca_keyless,
-                {sql.digest(self.content)} as rca_content
-            from (select t.*, {named}, {more} from {relation} as t) as t
-        )"""
+# Each step adds these columns to the last one's.
+_JUDGING = (
+    {
+        "rca_latest": "not rca_matches and row_number() over"
+        " (partition by rca_key, rca_matches order by rca_from desc) = 1",
+    },
+)
+_CHAINING = (
+    {
+        "rca_has_rival": "row_number() over (partition by rca_key, rca_from, rca_to, rca_made"
+        " order by rca_matches desc, rca_content) > 1",
+        "rca_is_repeat": "rca_from > min(rca_from)"
+        " over (partition by rca_key, rca_open, rca_content, rca_made)",
+        "rca_follows_match": "rca_from >= min(case when rca_matches and rca_open and not rca_made"
+        " then rca_from end) over (partition by rca_key)",
+    },
+    {
+        "rca_dropped": "coalesce(rca_made or rca_has_rival or (rca_keyless and not rca_present)"
+        " or (rca_from is null and rca_input_is_dated)"
+        " or (rca_open and (rca_is_repeat or (rca_follows_match and not rca_matches))), false)",
+    },
+    {
+        "rca_lost_current": "count(case when rca_dropped and rca_open then 1 end)"
+        " over (partition by rca_key) > 0",
+        "rca_heir": "lead(rca_made) over (partition by rca_key order by rca_from, rca_made)",
+    },
+)
+_ORDER = "partition by rca_key order by rca_open, rca_open and rca_matches, rca_from, rca_to"
+_CLOSING = (
+    {"rca_start": f"max(rca_from) over ({_ORDER} rows unbounded preceding)"},
+    {"rca_next": f"lead(rca_start) over ({_ORDER})"},
+)
+_NEW_END = """case
+    when rca_next is not null and (rca_open or rca_heir or (rca_lost_current and not rca_gaps)
+        or rca_to not between rca_start and rca_next) then rca_next
+    when rca_next is null and rca_lost_current and rca_present then rca_never
+    when rca_to < rca_start then rca_start
+    else rca_to
+end"""
 
 
-def _any(conditions: list[str]) -> str:
-    return f"coalesce({' or '.join(conditions)}, false)" if conditions else "false"
+def is_open(facts: TableFacts) -> Expr:
+    end = column(facts.meta["dbt_valid_to"])
+    return holds(any_of(is_null(end), end.eq(_end_of_time(facts))))
 
 
-def _truth(value: bool) -> str:
-    return str(value).lower()
+def repeated_input_keys(comparison: Comparison) -> int:
+    """While there are any, the next snapshot would do harm again."""
+    keys = comparison.wanted.select({KEY.name: comparison.cells.row_id})
+    repeated = select({KEY.name: KEY}, keys).group_by(KEY).having(count() > 1)
+    return int(comparison.world.tracer.ask(select({"n": count()}, repeated))["n"])
+
+
+def patch_of_versions(comparison: Comparison, moves: Sequence[Move], damaged: Expr) -> Patch | None:
+    """A move that names no version takes today's values for the latest that differs from them."""
+    facts, tracer = comparison.facts, comparison.world.tracer
+    held = comparison.held.where(any_of(damaged, *(move.rows for move in moves)))
+    step = _adding(_beside_the_input(comparison, held, moves), _JUDGING)
+    step = _adding(_corrected(comparison, step, moves), _CHAINING)
+    step = _adding(select(_all_of(step), step, exp.not_(column("rca_dropped"))), _CLOSING)
+    dates = {
+        facts.meta["dbt_valid_from"]: column("rca_start"),
+        facts.meta["dbt_valid_to"]: _parsed(_NEW_END),
+    }
+    after = tracer.graph.define("mended", select(facts.table.every_column() | dates, step))
+    rows, cells = Rows(as_stored_in(tracer, facts.table, after)), comparison.cells
+    values = cells.digests.values(facts.table, facts.table.columns)
+    delta = Delta(tracer, held, rows, values, cells.key, cells.digests)
+    if not (counts := delta.counts()):
+        return None
+    keys = Rows(tracer.graph.define("changing", delta.keys()))
+    return Patch(
+        comparison, keys, rows.where(among([cells.row_id], keys.select({KEY.name: KEY}))), counts
+    )
+
+
+def _beside_the_input(comparison: Comparison, held: Rows, moves: Sequence[Move]) -> exp.Select:
+    facts, cells, graph = comparison.facts, comparison.cells, comparison.world.tracer.graph
+    config = facts.node.config
+    marks = {
+        KEY.name: cells.row_id,
+        "rca_content": cells.digests.identity(facts.values(facts.compared)),
+    }
+    own = {
+        "rca_version": cells.version_id,
+        "rca_move": choice(((holds(move.rows), at) for at, move in enumerate(moves)), -1),
+        "rca_open": is_open(facts),
+        "rca_keyless": any_of(*map(is_null, cells.key)),
+        "rca_from": column(facts.meta["dbt_valid_from"]),
+        "rca_to": column(facts.meta["dbt_valid_to"]),
+        "rca_never": _end_of_time(facts),
+        # A gap between two versions is sound where deletions are recorded.
+        "rca_gaps": exp.convert(
+            bool(config.get("invalidate_hard_deletes"))
+            or config.get("hard_deletes") in ("invalidate", "new_record")
+        ),
+    }
+    versions = graph.define("versions", held.select(facts.table.every_column() | marks | own))
+    given = graph.define("given", comparison.wanted.select(facts.table.every_column() | marks))
+    is_dated = config.get("strategy") == "timestamp" and facts.clock
+    outputs: dict[str, Expr] = {name: column(name, "v") for name in versions.columns}
+    outputs |= {_todays(facts, name): column(name, "i") for name in facts.compared}
+    outputs |= {
+        "rca_present": exp.not_(is_null(column(KEY.name, "i"))),
+        "rca_matches": holds(column("rca_content", "v").eq(column("rca_content", "i"))),
+        "rca_input_is_dated": exp.not_(is_null(column(is_dated or KEY.name, "i"))),
+    }
+    query = exp.Select(expressions=named(outputs)).from_(table(versions.name, "v"))
+    same_key = column(KEY.name, "v").eq(column(KEY.name, "i"))
+    return query.join(table(given.name, "i"), on=same_key, join_type="left")
+
+
+def _corrected(comparison: Comparison, step: exp.Select, moves: Sequence[Move]) -> exp.Select:
+    facts, version, present = comparison.facts, column("rca_version"), column("rca_present")
+    dropped, corrected = [], []
+    for at, move in enumerate(moves):
+        take = move.take
+        latest = all_of(column("rca_move").eq(at), column("rca_latest"))
+        if take.dropped or take.corrected:
+            dropped.append(listing(version, take.dropped))
+            corrected.append((listing(version, take.corrected), take.kept))
+        elif not take.only_copies:
+            dropped.append(all_of(latest, exp.not_(present)))
+            corrected.append((all_of(latest, present), take.kept))
+    outputs = _all_of(step)
+    for name in facts.compared:
+        changing = any_of(*(rows for rows, kept in corrected if name not in kept))
+        outputs[name] = choice([(changing, column(_todays(facts, name)))], column(name))
+    return select(outputs | {"rca_made": any_of(*dropped)}, step)
+
+
+def _adding(step: exp.Select, stages: Sequence[dict[str, str]]) -> exp.Select:
+    for stage in stages:
+        step = select(_all_of(step) | {name: _parsed(sql) for name, sql in stage.items()}, step)
+    return step
+
+
+def _parsed(sql: str) -> Expr:
+    parsed = sqlglot.parse_one(sql, read="duckdb")
+    return parsed.transform(lambda n: column(n.name) if isinstance(n, exp.Column) else n)
+
+
+def _all_of(step: exp.Select) -> dict[str, Expr]:
+    return {name: column(name) for name in step.named_selects}
+
+
+def _todays(facts: TableFacts, name: str) -> str:
+    return f"rca_today_{facts.compared.index(name)}"
+
+
+def _end_of_time(facts: TableFacts) -> Expr:
+    written = facts.node.config.get("dbt_valid_to_current") or "null"
+    kind = facts.type_of(facts.meta["dbt_valid_to"])
+    return exp.Cast(this=sqlglot.parse_one(str(written), read=facts.tracer.graph.dialect), to=kind)

@@ -1,11 +1,13 @@
 """The page of a resume plan, before and after it is run."""
 
+from collections.abc import Iterator, Mapping
+
 from dbt_rca.domain.commands import rca_command
 from dbt_rca.domain.locks import LockState
-from dbt_rca.domain.plan import Plan, Repair, Resumed, Step
+from dbt_rca.domain.plan import Plan, Repair, Resumed, RowCounts, Step, Undone
 from dbt_rca.domain.wording import counted, listed
 from dbt_rca.report.context import Context
-from dbt_rca.report.page import Code, Facts, Page, Paragraph, Section
+from dbt_rca.report.page import Block, Code, Facts, Page, Paragraph, Section
 from dbt_rca.report.pages import parts
 
 _MOST_NAMES = 8
@@ -43,7 +45,7 @@ def plan_page(plan: Plan, context: Context) -> Page:
     steps = [_step(number, step, context) for number, step in enumerate(plan.steps, start=1)]
     return Page(
         title=f"{resume_command(plan)} {effect(plan, context)}" if steps else "Nothing to resume",
-        sections=(*parts.facts_section("", facts), *steps),
+        sections=(*parts.facts_section("", facts), *steps, *_questions(plan, context)),
     )
 
 
@@ -51,7 +53,33 @@ def _step(number: int, step: Step, context: Context) -> Section:
     names = listed(context.labels(step.nodes), limit=4)
     return Section(
         title=f"{number}. {step.action.capitalize()} {names}",
-        blocks=(Paragraph(step.reason), Code(step.command, "bash")),
+        blocks=(Paragraph(step.reason), *_rows(step.rows, context), Code(step.command, "bash")),
+    )
+
+
+def _rows(rows: Mapping[str, RowCounts], context: Context) -> tuple[Facts, ...]:
+    counts = tuple((context.label(node), str(one)) for node, one in rows.items())
+    return (Facts(counts),) if counts else ()
+
+
+def _questions(plan: Plan, context: Context) -> Iterator[Section]:
+    for one in plan.questions:
+        effect = f" Today's values would mean {one.rows}." if one.rows else ""
+        blocks: list[Block] = [Paragraph(one.saw + effect)]
+        blocks += [Code(one.query)] if one.query else []
+        for choice in one.choices:
+            blocks += [Paragraph(f"{choice.effect}:"), Code(choice.command, "bash")]
+        yield Section(title=f"{context.label(one.node)} needs your answer", blocks=tuple(blocks))
+
+
+def undone_page(undone: Undone, context: Context) -> Page:
+    names = listed(context.labels(undone.rows))
+    behind = listed(context.labels(undone.outdated), _MOST_NAMES)
+    note = [Paragraph(f"What the resume built from them stays as it is: {behind}.")] * bool(behind)
+    return Page(
+        title=f"✓ Put back {names}" if undone.is_done else f"undo puts back {names}",
+        sections=(Section(blocks=(*_rows(undone.rows, context), *note)),),
+        data=undone,
     )
 
 
@@ -71,11 +99,19 @@ def _resumed_page(plan: Plan, resumed: Resumed, context: Context) -> Page:
     verdict = "✓ Resumed" if resumed.status == "passed" else "✗ The resume did not finish"
     return Page(
         title=f"{verdict}: {done}, {tested}",
-        sections=(Section(blocks=(facts,)), *(_repair(one, context) for one in resumed.repairs)),
+        sections=(
+            Section(blocks=(facts,)),
+            *(_repair(one, plan, context) for one in resumed.repairs),
+            *_questions(plan, context),
+        ),
     )
 
 
-def _repair(repair: Repair, context: Context) -> Section:
-    copied = f"It was first copied to {repair.copy}. To put it back:"
-    undo = (Paragraph(copied), Code(repair.restore)) if repair.restore else ()
-    return Section(title=context.label(repair.node), blocks=(Paragraph(repair.summary), *undo))
+def _repair(repair: Repair, plan: Plan, context: Context) -> Section:
+    undo = rca_command("undo", plan.job, *plan.target_arguments)
+    copied = (
+        Paragraph(f"Its rows from before are in {repair.copy}. To put them back:"),
+        Code(undo, "bash"),
+    )
+    blocks = (Paragraph(repair.summary), *(copied if repair.copy else ()))
+    return Section(title=context.label(repair.node), blocks=blocks)

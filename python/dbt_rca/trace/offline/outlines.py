@@ -1,7 +1,7 @@
 """Each node's columns and SQL, as far as dbt's files give them."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -125,7 +125,10 @@ class _Listed:
         )
         return next(own, None) or next(alike, (UNLISTED,))
 
-    def query(self, sql: str) -> list[Record]:
+    def under(self, header: str) -> nullcontext[None]:
+        return nullcontext()
+
+    def query(self, sql: str, rows: int | None = None) -> list[Record]:
         raise Unsettled
 
     def renew(self) -> None:

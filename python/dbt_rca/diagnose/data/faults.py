@@ -1,0 +1,44 @@
+"""What a finding tells a repair."""
+
+from collections.abc import Iterator, Sequence
+
+from dbt_rca.diagnose.data.finding import Finding
+from dbt_rca.domain.causes import Category, Cause
+from dbt_rca.sql.columns import lineage
+from dbt_rca.sql.rows import Rows
+from dbt_rca.trace.tracer import Tracer
+from dbt_rca.worlds.faults import BadRows, Fault
+
+_OF_ABSENT_ROWS = (Cause.MISSING_PARENT, Cause.LATE_DATA, Cause.MISSING_DATA)
+
+
+def fault_of(tracer: Tracer, found: Finding, homes: Sequence[Rows] | None, shown_in: str) -> Fault:
+    origin = tracer.project.nodes.get(found.origin.node or "")
+    keeps_history = origin is not None and origin.keeps_history
+    is_echo, is_unknown = found.cause.is_an_echo, found.cause is Cause.UNKNOWN
+    bad = (
+        list(_bad_rows(tracer, found, homes or ())) if found.blames_rows and not is_unknown else []
+    )
+    if is_echo and not keeps_history:  # What was built from it is traced from there.
+        bad = [BadRows(rows, found.misheld_columns, found.repeats) for rows in found.misheld[:1]]
+        bad = [one for one in bad if one.rows.relation in found.cure]
+    return Fault(
+        origin=found.origin.node,
+        shown_in=shown_in,
+        bad=tuple(bad),
+        lacks_rows=found.cause in _OF_ABSENT_ROWS,
+        is_in_code=found.category in (Category.LOGIC, Category.CONFIGURATION),
+        misheld=found.misheld,
+        columns=found.misheld_columns,
+        is_located=not (is_echo or is_unknown or homes is None),
+    )
+
+
+def _bad_rows(tracer: Tracer, found: Finding, homes: Sequence[Rows]) -> Iterator[BadRows]:
+    for home in homes:
+        if found.named_by and found.rows and found.rows.relation is home.relation:
+            yield BadRows(home, copies_of=found.named_by)
+            continue
+        starts = [(found.rows.relation, name) for name in found.columns] if found.rows else []
+        places = (p for at in starts for p in lineage(tracer.graph, at, tracer.models.definition))
+        yield BadRows(home, tuple({name: None for table, name in places if table is home.relation}))

@@ -1,0 +1,49 @@
+"""Attributes rows to faulty code, or to a table that was repaired. Both worlds can be read."""
+
+from collections.abc import Set
+
+from sqlglot import exp
+
+from dbt_rca.recovery.repairs.attribution import Circumstances, Take
+from dbt_rca.recovery.repairs.cells import Cell, Cells
+from dbt_rca.recovery.repairs.comparison import Comparison
+from dbt_rca.recovery.repairs.findings import Finding, Sides, since_the_fault
+from dbt_rca.sql.build import Expr, column, select
+from dbt_rca.worlds.delta import Delta
+from dbt_rca.worlds.world import World
+
+
+def by_worlds(
+    comparison: Comparison, earlier: World, within: Expr, ignored: Set[str] = frozenset()
+) -> list[Finding]:
+    facts = comparison.facts
+    faulty = comparison.wanted_in(earlier).where(within)
+    mended = comparison.wanted.where(within)
+
+    def differing(cells: Cells) -> exp.Select:
+        values, cell = facts.values(facts.compared), {"cell": cells.id}
+        delta = Delta(facts.tracer, faulty, mended, [*cells.key, *values], [cells.id], None, cell)
+        return select({"cell": column("cell")}, delta.keys())
+
+    cells, ids = comparison.cells.holding(differing)
+    sides = Sides(comparison, cells, ids)
+    given = cells.fetch(faulty.where(cells.among(ids))) if ids else {}
+    names = frozenset(facts.compared) - ignored
+    known = Circumstances(
+        columns=names, fed=names, looked_up=facts.looked_up, replaces=not facts.node.only_appends
+    )
+    found = [one for at in ids for one in sides.judged(at, given.get(at, Cell()), known)]
+    # Up to the newest row that is right, sound code ran. What is missing there was erased.
+    sound = (
+        at
+        for at in ids
+        if sides.stored(at) and sides.stored(at).on(names) == sides.mended(at).on(names)
+    )
+    clocks = [clock for at in sound if (clock := sides.clock(at)) is not None]
+    last_sound = max(clocks, default=None)
+
+    def revives(one: Finding) -> bool:
+        is_old = None not in (last_sound, one.clock) and one.clock < last_sound
+        return is_old and isinstance(one.verdict, Take) and not sides.stored(one.id)
+
+    return since_the_fault(one for one in found if not revives(one))

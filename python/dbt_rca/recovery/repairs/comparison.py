@@ -1,0 +1,214 @@
+"""A table beside what its SQL gives, and the rows that its next run brings by itself."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+
+from sqlglot import exp
+
+from dbt_rca.domain.plan import Window
+from dbt_rca.recovery.repairs.cells import Cells, listing
+from dbt_rca.recovery.repairs.facts import TableFacts
+from dbt_rca.sql.build import (
+    Expr,
+    all_of,
+    among,
+    any_of,
+    column,
+    descending,
+    fails,
+    greatest,
+    holds,
+    least,
+    named,
+    table,
+)
+from dbt_rca.sql.graph import Settled
+from dbt_rca.sql.relations import Relation
+from dbt_rca.sql.rows import Rows
+from dbt_rca.worlds.delta import Delta
+from dbt_rca.worlds.increments import after_run, next_rows
+from dbt_rca.worlds.values import as_stored_in
+from dbt_rca.worlds.world import World
+
+
+@dataclass
+class Comparison:
+    world: World
+    cells: Cells
+    window: Window | None = None
+    """The batches that a microbatch model should hold."""
+    runs: Sequence[int] = ()
+    """In a table that accumulates, the stamps of the runs in question. Without any, the last."""
+    anchor: Expr = field(default_factory=exp.false)
+    """The rows in question. Totals that are carried on are replayed from just before them."""
+    starts_earlier: bool = False
+    """From one row before that. A sum that starts at a null is null, and the run's may not have."""
+    patched: Relation | None = None
+    """Stands for the table, to foresee the run after a repair."""
+
+    @property
+    def facts(self) -> TableFacts:
+        return self.cells.facts
+
+    @cached_property
+    def held(self) -> Rows:
+        """The stored rows that the SQL answers for."""
+        return Rows(self.patched or self.facts.table, self._scope)
+
+    @cached_property
+    def recipe(self) -> tuple[World, Relation]:
+        """The query that makes the rows in question, and the world to run it in."""
+        facts = self.facts
+        if self._before is not None and facts.increment:
+            return self.world.holding(facts.table, self._before), facts.increment.root
+        return self.world, self._stamped(facts.defined)
+
+    @cached_property
+    def wanted(self) -> Rows:
+        """What the SQL gives, in the table's types."""
+        return self.wanted_in(self.world)
+
+    def wanted_in(self, world: World) -> Rows:
+        if self._before is not None and self.facts.defined not in world.edits:
+            return Rows(after_run(world, self.facts.node, self._before))
+        return self.given_by(world)
+
+    def given_by(self, world: World) -> Rows:
+        """By a full refresh in that world."""
+        return self.typed(world.relation(self._stamped(self.facts.defined)))
+
+    def typed(self, rows: Relation) -> Rows:
+        return Rows(as_stored_in(self.world.tracer, self.facts.table, rows), self._scope)
+
+    def delta(self, before: Rows, after: Rows, names: Sequence[str] | None = None) -> Delta:
+        facts, cells = self.facts, self.cells
+        values = facts.values(facts.compared if names is None else names)
+        clock = {"rca_clock": column(facts.clock)} if facts.clock else {}
+        return Delta(facts.tracer, before, after, values, cells.key, cells.digests, clock)
+
+    def having_keys_of(self, rows: Rows) -> Expr:
+        row_id = self.cells.row_id
+        return holds(among([row_id], rows.select({"k": row_id})))
+
+    @cached_property
+    def next_run(self) -> Rows | None:
+        facts = self.facts
+        if facts.increment is None or facts.accumulates:
+            return None
+        return None if self.would_repeat_rows else self._increment
+
+    @cached_property
+    def would_repeat_rows(self) -> bool:
+        """The next run would append rows that the table holds."""
+        facts = self.facts
+        if not facts.node.only_appends or facts.increment is None:
+            return False
+        row = self.cells.digests.identity(facts.values(facts.compared))
+        again = self._increment.where(among([row], Rows(self.held.relation).select({"row": row})))
+        return bool(facts.tracer.ask(again.select({"again": exp.convert(1)}).limit(1)).records)
+
+    @property
+    def has_new_rows(self) -> bool:
+        if self.next_run is None:
+            return False
+        new = self.next_run.where(any_of(fails(self.having_keys_of(self.held)), self._ahead))
+        return bool(self.world.tracer.ask(new.select({"new": exp.convert(1)}).limit(1)).records)
+
+    @cached_property
+    def _increment(self) -> Rows:
+        return Rows(next_rows(self.world, self.facts.node, self.held.relation))
+
+    @cached_property
+    def rewritten(self) -> Expr:
+        """The rows that the next run replaces anyway."""
+        if self.next_run is None or self.facts.node.only_appends:
+            return exp.false()
+        return self.having_keys_of(self.next_run)
+
+    @cached_property
+    def unloaded(self) -> Expr:
+        """The rows that the next run brings, and whose key the table lacks."""
+        if self.next_run is None:
+            return exp.false()
+        return self.having_keys_of(self.next_run.where(fails(self.having_keys_of(self.held))))
+
+    @cached_property
+    def writable(self) -> Rows:
+        """What a repair may write. The rest is the next run's to bring."""
+        return self.wanted.where(fails(self.unloaded)).where(fails(self.due))
+
+    @cached_property
+    def due(self) -> Expr:
+        """Rows past the watermark, which the next run brings."""
+        if self.next_run is None:
+            return exp.false()
+        return all_of(self._ahead, self.having_keys_of(self.next_run))
+
+    @cached_property
+    def _ahead(self) -> Expr:
+        """Writing such a row would make the next run skip those before it."""
+        marks = (column(name) for name in self.facts.watermarks if name in self.facts.compared)
+        newest = ((m, exp.Subquery(this=self.held.select({"t": greatest(m)}))) for m in marks)
+        return holds(any_of(*(mark > value for mark, value in newest)))
+
+    @cached_property
+    def _before(self) -> Relation | None:
+        """The table as it was before the rows in question, if a run from there gives them all."""
+        facts, tracer = self.facts, self.world.tracer
+        if not (facts.carried and facts.clock) or self.anchor == exp.false():
+            return None
+        clock = column(facts.clock)
+        first = exp.Subquery(this=self.held.where(self.anchor).select({"t": least(clock)}))
+        if self.starts_earlier:
+            first = exp.Subquery(this=self.held.where(clock < first).select({"t": greatest(clock)}))
+        before = tracer.graph.define("before", self.held.where(clock < first).select(), Settled)
+        replayed = self.having_keys_of(Rows(after_run(self.world, facts.node, before)))
+        missed = self.given_by(self.world).where(self.anchor).where(fails(replayed))
+        answer = tracer.counts(earlier=Rows(before).count(), missed=missed.count())
+        return before if answer["earlier"] and not answer["missed"] else None
+
+    @cached_property
+    def _scope(self) -> Expr:
+        facts = self.facts
+        if self.window and facts.clock:
+            start, end = (
+                self._moment(facts.clock, at) for at in (self.window.start, self.window.end)
+            )
+            return all_of(column(facts.clock) >= start, column(facts.clock) < end)
+        return listing(self._stamp, self.run_ids) if facts.accumulates else exp.true()
+
+    def _moment(self, name: str, moment: datetime) -> Expr:
+        """A time in UTC, to compare the column with."""
+        kind = self.facts.tracer.type_of(self.facts.table, name) or exp.DataType.build("timestamp")
+        is_zoned = kind.is_type("timestamptz", "timestampltz")
+        text = f"{moment:%Y-%m-%d %H:%M:%S}{'+00:00' * is_zoned}"
+        return exp.cast(exp.convert(text[:10] if kind.is_type("date") else text), kind)
+
+    @property
+    def _stamp(self) -> Expr:
+        return self.cells.digests.identity(map(column, self.facts.stamps))
+
+    @cached_property
+    def run_ids(self) -> list[int]:
+        facts = self.facts
+        if self.runs or not facts.accumulates:
+            return list(self.runs)
+        order = [descending(column(name)) for name in facts.stamps if facts.is_time(name)]
+        stamps = Rows(facts.table).select({"run": self._stamp})
+        records = facts.tracer.ask(stamps.order_by(*order).limit(1)).records
+        return [int(record["run"]) for record in records]
+
+    def _stamped(self, rows: Relation) -> Relation:
+        """As each of the runs in question would have stamped them."""
+        facts = self.facts
+        if not facts.accumulates:
+            return rows
+        stamps = {name: column(name) for name in facts.stamps}
+        runs = facts.tracer.graph.define("runs", self.held.select(stamps).distinct(), Settled)
+        outputs = {n: column(n, "r" if n in stamps else "m") for n in rows.columns}
+        query = exp.Select(expressions=named(outputs)).from_(table(rows.name, "m"))
+        return facts.tracer.models.derive(
+            facts.node, query.join(table(runs.name, "r"), join_type="cross")
+        )

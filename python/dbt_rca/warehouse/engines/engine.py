@@ -1,0 +1,95 @@
+"""How an engine spells what sqlglot does not translate, and how it changes a table safely."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from sqlglot import exp
+
+from dbt_rca.warehouse.engines.driver import Driver
+
+Execute = Callable[[str], list[tuple[Any, ...]]]
+MARK, GOES = "rca_mark", "rca_goes"
+_STAGED = "rca_patch"
+
+
+@dataclass(frozen=True)
+class Swap:
+    """Rows that take the place of others, all at once."""
+
+    table: exp.Table
+    columns: Sequence[exp.Identifier]
+    changes: str
+    """A query for the columns, with `MARK` and `GOES`. Rows with `GOES` = 0 are inserted."""
+    mark: exp.Expr
+    """A stored row is deleted if this is the `MARK` of a row with `GOES` = 1."""
+
+
+@dataclass(frozen=True)
+class Engine:
+    dialect: str
+
+    driver: ClassVar[type[Driver]] = Driver
+    can_write: ClassVar[bool] = False
+    """Repairs have been run on it."""
+    drops_dependent_views: ClassVar[bool] = False
+    rolls_back_hooks: ClassVar[bool] = False
+    """A model and its hooks are one transaction."""
+
+    def text(self, value: exp.Expr, kind: str) -> exp.Expr:
+        """What to cast to text in place of a value of this type."""
+        return value
+
+    def hashed(self, text: exp.Expr, digits: int) -> exp.Expr:
+        """The first hexadecimal digits of a text's MD5, as a bigint."""
+        first = exp.func("substr", exp.MD5(this=text), exp.convert(1), exp.convert(digits))
+        return exp.cast(self._from_hex(first, digits), "bigint")
+
+    def _from_hex(self, text: exp.Expr, digits: int) -> exp.Expr:
+        return exp.DPipe(this=exp.Literal.string("0x"), expression=text)
+
+    def swap(self, execute: Execute, swap: Swap) -> None:
+        """The changes read the table, so they are staged where no other session sees them."""
+        staged, goes = exp.to_table(_STAGED), exp.column(GOES, quoted=True)
+        names = [exp.column(name) for name in swap.columns]
+        outgoing = exp.select(exp.column(MARK, quoted=True)).from_(staged).where(goes.eq(1))
+        incoming = exp.select(*names).from_(staged).where(goes.eq(0))
+        with self.transaction(execute):
+            execute(f"create temporary table {_STAGED} as {swap.changes}")
+            execute(self.sql(exp.delete(swap.table, where=swap.mark.isin(query=outgoing))))
+            execute(self.sql(exp.insert(incoming, swap.table, columns=swap.columns)))
+            execute(f"drop table {_STAGED}")
+
+    def copy(self, execute: Execute, table: exp.Table, name: exp.Table, *, in_place: bool) -> str:
+        """Keeps the table's rows as they are now, and returns how to read them.
+
+        `in_place` says that only its rows will change, and it will not be replaced.
+        """
+        execute(f"create table {self.sql(name)} as select * from {self.sql(table)}")
+        return self.sql(name)
+
+    @contextmanager
+    def transaction(self, execute: Execute) -> Iterator[None]:
+        """After an error, the writer closes its connection, which rolls back."""
+        execute("begin")
+        yield
+        execute("commit")
+
+    def tables_beside(self, execute: Execute, table: exp.Table) -> list[str]:
+        """The names of all tables in the same schema."""
+        query = exp.select("table_name").from_(self._listing(table))
+        for name, value in {"table_schema": table.db, "table_catalog": table.catalog}.items():
+            if value:
+                query = query.where(exp.column(name).isin(value, value.lower(), value.upper()))
+        return [row[0] for row in execute(self.sql(query))]
+
+    def _listing(self, table: exp.Table) -> exp.Table:
+        return exp.table_("tables", "information_schema", table.args.get("catalog"))
+
+    def unfinished_writes(self, execute: Execute, relation: str) -> list[str]:
+        """The ids of statements that a killed client left writing to it."""
+        return []
+
+    def sql(self, tree: exp.Expr) -> str:
+        return tree.sql(self.dialect)

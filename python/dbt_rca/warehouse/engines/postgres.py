@@ -1,0 +1,97 @@
+"""Postgres: each read has a read-only transaction of its own, which also suits poolers."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from sqlglot import exp
+
+from dbt_rca.warehouse.engines.driver import Columns, Driver, Result, fetch, literals
+from dbt_rca.warehouse.engines.engine import Engine, Execute
+
+
+class PostgresDriver(Driver):
+    _settings = ""
+    """Repeated with each statement, since a pooler may hand the session to someone else."""
+
+    def prepare(self) -> None:
+        self.handle.commit()  # Keeps the profile's `role`, which dbt sets inside a transaction.
+        self.handle.autocommit = True
+
+    def configure(self, statement: str) -> None:
+        if statement.lower().startswith("set"):
+            self._settings += f"{statement};\n"
+        else:
+            self.execute(statement, rows=None)
+
+    def execute(self, sql: str, rows: int | None) -> Result:
+        with self.handle.cursor() as cursor:
+            if not self.read_only:
+                cursor.execute(self._settings + sql)
+                return fetch(cursor, rows)
+            # psycopg2 downloads a whole result, so the server has to bound it.
+            bounded = sql if rows is None else f"select * from (\n{sql}\n) as bounded limit {rows}"
+            try:
+                # On a long query, compiling costs Postgres more than it saves.
+                cursor.execute(f"begin read only; set local jit = off; {self._settings}{bounded}")
+                return fetch(cursor, rows)
+            finally:
+                with suppress(Exception):
+                    cursor.execute("rollback")
+
+    def describe(self, relation: str) -> Columns:
+        """Of a query too, which the catalog does not know."""
+        with self.handle.cursor() as cursor:
+            try:
+                cursor.execute(f"begin read only; {self._settings}select * from {relation} limit 0")
+                found = list(cursor.description)
+                oids = [column.type_code for column in found]
+                cursor.execute("select format_type(t, null) from unnest(%s::oid[]) as t", [oids])
+                return {column.name: row[0] for column, row in zip(found, cursor, strict=True)}
+            finally:
+                with suppress(Exception):
+                    cursor.execute("rollback")
+
+    def describe_together(self, relations: Sequence[str]) -> dict[str, Columns]:
+        listing = f"""
+            select relation, attname, format_type(atttypid, atttypmod)
+            from unnest(array[{literals(relations, "postgres")}]) as relation
+            join pg_catalog.pg_attribute on attrelid = to_regclass(relation)
+            where attnum > 0 and not attisdropped
+            order by attnum
+        """
+        found: dict[str, Columns] = {}
+        for relation, name, data_type in self.execute(listing, rows=None).rows:
+            found.setdefault(relation, {})[name] = data_type
+        return found
+
+    def cancel(self) -> None:
+        self.handle.cancel()
+
+    def is_lost(self, error: Exception) -> bool:
+        return bool(self.handle.closed)
+
+
+class Postgres(Engine):
+    driver = PostgresDriver
+    can_write = rolls_back_hooks = drops_dependent_views = True
+
+    def _from_hex(self, text: exp.Expr, digits: int) -> exp.Expr:
+        marked = exp.DPipe(this=exp.Literal.string("x"), expression=text)
+        return exp.Cast(this=marked, to=exp.DataType.build(f"bit({4 * digits})", "postgres"))
+
+    def copy(self, execute: Execute, table: exp.Table, name: exp.Table, *, in_place: bool) -> str:
+        """Only its owner can read it, from the moment that it exists."""
+        with self.transaction(execute):
+            copy = super().copy(execute, table, name, in_place=in_place)
+            # With no policy, this also stops roles such as pg_read_all_data, and later grants.
+            execute(f"alter table {copy} enable row level security")
+            for (grantee,) in execute(_GRANTEES.format(table=literals([copy], self.dialect))):
+                execute(f"revoke all on {copy} from {grantee}")
+        return copy
+
+
+_GRANTEES = """
+    select distinct case grantee when 0 then 'public' else grantee::regrole::text end
+    from pg_catalog.pg_class, aclexplode(relacl)
+    where oid = {table}::regclass and grantee <> relowner
+"""

@@ -1,0 +1,1 @@
+"""What the warehouse would hold with other data or code. Every world is only a query."""

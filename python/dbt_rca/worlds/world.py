@@ -1,0 +1,57 @@
+"""Today's data and code, with some relations replaced."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+from dbt_rca.domain.project import Node
+from dbt_rca.sql.build import select
+from dbt_rca.sql.graph import Settled
+from dbt_rca.sql.relations import Relation, Stored
+from dbt_rca.sql.variants import variant
+from dbt_rca.trace.tracer import Tracer
+from dbt_rca.worlds.seeds import seed_rows
+
+Edits = Mapping[Relation, Relation]
+
+
+@dataclass(frozen=True)
+class World:
+    """A table below an edit is recomputed from its SQL, unless it keeps history."""
+
+    tracer: Tracer
+    edits: Edits = field(default_factory=dict)
+    refreshes: bool = False
+    """Tables that keep history are recomputed too, as by a full refresh."""
+    kept: Collection[str] = ()
+    """Nodes whose tables stay as they are stored."""
+
+    def relation(self, root: Relation) -> Relation:
+        """What it would hold here. It is the root itself if no edit reaches it."""
+        return variant(self.tracer.graph, root, self.edits, self.definition) if self.edits else root
+
+    def definition(self, stored: Stored) -> Relation | None:
+        node = self.tracer.node_of(stored)
+        is_kept = node and (node.id in self.kept or (node.keeps_history and not self.refreshes))
+        return None if is_kept else self.tracer.models.definition(stored)
+
+    def editing(self, edits: Edits) -> "World":
+        return replace(self, edits={**self.edits, **edits})
+
+    def holding(self, table: Relation, rows: Relation) -> "World":
+        """The table holds these rows, whatever else is edited."""
+        fixed = select(rows.every_column(), rows.name)
+        return self.editing({table: self.tracer.graph.define(table.label, fixed, Settled)})
+
+    def rebuilding(self, nodes: Collection[Node]) -> "World":
+        """Raises `Untraceable` for one whose SQL cannot stand in for it."""
+        models, built = self.tracer.models, [node for node in nodes if node.relation]
+        # Whatever reads a table that was never built reads its SQL already.
+        there = self.tracer.reader.columns([str(node.relation) for node in built])
+        edits: dict[Relation, Relation] = {}
+        for node in (node for node in built if node.relation in there):
+            table = models.table(node)
+            is_seed = node.kind == "seed" and isinstance(table, Stored)
+            edits[table] = (
+                seed_rows(self.tracer, node, table) if is_seed else models.defined_by(node)
+            )
+        return self.editing(edits)

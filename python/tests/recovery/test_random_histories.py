@@ -1,0 +1,18 @@
+"""After a resume, a table equals its twin that lived the same history without the fault.
+
+It may ask instead, but only where something else changed in the fault's own rows.
+RCA_TEST_EXAMPLES=500 runs the long search.
+"""
+
+import os
+
+import pytest
+
+from support.histories import KINDS, outcome
+
+EXAMPLES = int(os.environ.get("RCA_TEST_EXAMPLES", len(KINDS)))
+
+
+@pytest.mark.parametrize("seed", range(EXAMPLES))
+def test_no_sound_row_is_lost_and_no_faulty_one_is_left_unreported(seed):
+    assert outcome(seed) in ("equal", "asked")
