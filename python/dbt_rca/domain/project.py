@@ -198,6 +198,13 @@ class Project(Struct, frozen=True, kw_only=True, dict=True):
                 children.setdefault(parent, []).append(node.id)
         return children
 
+    @cached_property
+    def macros_by_name(self) -> Mapping[str, Sequence[Macro]]:
+        found: dict[str, list[Macro]] = {}
+        for macro in self.macros.values():
+            found.setdefault(macro.id.rpartition(".")[2], []).append(macro)
+        return found
+
     def label(self, node_id: str) -> str:
         node = self.nodes.get(node_id)
         return node.label if node else label_of(node_id)

@@ -4,10 +4,11 @@ Only what its code proves counts as safe. `meta.rca.restart_safe` says the rest.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 import sqlglot
-from sqlglot import exp
+from sqlglot import TokenType, exp
 from sqlglot.errors import SqlglotError
 
 from dbt_rca.domain.dialects import dialect_of
@@ -24,6 +25,7 @@ _STRATEGIES = (
     *("microbatch", "insert_overwrite", "replace_where"),
 )
 _ADDING = ("insert", "copy", "call")
+_OPENINGS = {("insert", "into"), ("insert", "or"), *((";", word) for word in _ADDING)}
 _OF_THE_RUN = {"invocation_id", "run_started_at"}
 
 
@@ -53,8 +55,7 @@ def inserts_beside(project: Project, node: Node, *, refused: bool = False) -> st
     hooks += [] if refused else _hooks(node, "post-hook")
     if _inserts(project, node, hooks):
         return f"a hook of {node.label} inserts rows, and a rerun would insert them again"
-    texts = texts_behind(project, node.raw_code, "config") if _can_query(node) else ()
-    if any(_adds(project, text) for text in texts):
+    if _may_query(project, node) and _can_add(project, node.raw_code, "config"):
         return f"the Jinja of {node.label} inserts rows, and a rerun would insert them again"
     return None
 
@@ -77,12 +78,14 @@ def _skips_stored_rows(project: Project, node: Node) -> bool:
 
 
 def _inserts(project: Project, node: Node, hooks: Sequence[str]) -> bool:
+    if not any(_can_add(project, hook) for hook in hooks):
+        return False
     earlier: list[exp.Expr] = []
     for hook in hooks:
         rendered = as_increment(node, hook)
         statements = _parsed(project, rendered)
-        if any(_adds(project, text) for text in texts_behind(project, hook)):
-            inserts = [one for one in statements if _adds(project, one.sql())]
+        if _can_add(project, hook):
+            inserts = [one for one in statements if _adds(project.adapter, one.sql())]
             if not inserts or _hides_an_insert(project, hook, rendered):
                 return True
             for one in inserts:
@@ -94,7 +97,7 @@ def _inserts(project: Project, node: Node, hooks: Sequence[str]) -> bool:
 
 def _hides_an_insert(project: Project, hook: str, rendered: str | None) -> bool:
     _, *others = texts_behind(project, hook)
-    return calls_a_macro(rendered or "") and any(_adds(project, text) for text in others)
+    return calls_a_macro(rendered or "") and any(_adds(project.adapter, text) for text in others)
 
 
 def _is_harmless(statement: exp.Expr, hook: str, earlier: Sequence[exp.Expr]) -> bool:
@@ -112,30 +115,30 @@ def _is_harmless(statement: exp.Expr, hook: str, earlier: Sequence[exp.Expr]) ->
     return bool(is_log_line) or empties(earlier, table)
 
 
-def _adds(project: Project, text: str) -> bool:
+def _can_add(project: Project, jinja: str, skip: str = "") -> bool:
+    return any(_adds(project.adapter, text) for text in texts_behind(project, jinja, skip))
+
+
+@lru_cache(maxsize=4096)
+def _adds(adapter: str | None, text: str) -> bool:
+    """By its tokens, since a piece of a template need not parse."""
     if not any(word in text.lower() for word in _ADDING):
         return False
     try:
-        tokens = sqlglot.tokenize(text, dialect_of(project.adapter))
+        tokens = sqlglot.tokenize(text, dialect_of(adapter))
     except SqlglotError:
         return "insert" in text.lower()
-    words = [
-        ";",
-        *(token.text.lower() if token.token_type.name != "STRING" else "" for token in tokens),
-    ]
-    return (
-        any(
-            pair
-            in (("insert", "into"), ("insert", "or"), (";", "insert"), (";", "copy"), (";", "call"))
-            for pair in pairwise(words)
-        )
-        and len(words) > 2
-    )
+    words = ["" if one.token_type is TokenType.STRING else one.text.lower() for one in tokens]
+    return len(words) > 1 and not _OPENINGS.isdisjoint(pairwise([";", *words]))
 
 
-def _can_query(node: Node) -> bool:
+def _may_query(project: Project, node: Node) -> bool:
     """Spares most models the parsing of their Jinja."""
-    return node.language == "sql" and (bool(node.macros) or "insert" in node.raw_code.lower())
+    macros = (project.macros[one] for one in node.macros if one in project.macros)
+    return node.language == "sql" and (
+        any(word in node.raw_code.lower() for word in _ADDING)
+        or any(_can_add(project, one.code) for one in macros if not one.id.startswith("macro.dbt."))
+    )
 
 
 def _hooks(node: Node, name: str) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NoReturn
 
 from jinja2 import TemplateError, Undefined, UndefinedError, nodes
@@ -89,28 +90,37 @@ def texts_behind(project: Project, text: str, skip: str = "") -> Iterator[str]:
     """
     pending, seen = [text], {text}
     while pending:
-        source = pending.pop()
-        try:
-            template = _JINJA.parse(source)
-        except TemplateError:
-            yield source
-            continue
-        for call in template.find_all(nodes.Call):
-            name = getattr(call.node, "name", None) or getattr(call.node, "attr", None)
-            if name in (skip, "log", "print"):
-                call.args, call.kwargs = [], []
-            elif name == "dispatch" and call.args:
-                name = getattr(call.args[0], "value", None)
-            called = set(_macros_named(project, str(name))) - seen
-            pending += called
-            seen |= called
-        yield " x ".join(part.data for part in template.find_all(nodes.TemplateData))
-        yield from (c.value for c in template.find_all(nodes.Const) if isinstance(c.value, str))
+        texts, names = _read(pending.pop(), skip)
+        yield from texts
+        called = {code for name in names for code in _macros_named(project, name)} - seen
+        pending += called
+        seen |= called
+
+
+@lru_cache(maxsize=4096)
+def _read(source: str, skip: str) -> tuple[list[str], set[str]]:
+    """Its texts, and the names that it calls."""
+    try:
+        template = _JINJA.parse(source)
+    except TemplateError:
+        return [source], set()
+    names = set()
+    for call in template.find_all(nodes.Call):
+        name = getattr(call.node, "name", None) or getattr(call.node, "attr", None)
+        if name in (skip, "log", "print"):
+            call.args, call.kwargs = [], []
+        elif name == "dispatch" and call.args:
+            name = getattr(call.args[0], "value", None)
+        names.add(str(name))
+    strings = (one.value for one in template.find_all(nodes.Const) if isinstance(one.value, str))
+    return [
+        " x ".join(part.data for part in template.find_all(nodes.TemplateData)),
+        *strings,
+    ], names
 
 
 def _macros_named(project: Project, name: str) -> Iterator[str]:
     built_in = ("macro.dbt.", f"macro.dbt_{project.adapter}.")
-    endings = (f".{name}", f".default__{name}", f".{project.adapter}__{name}")
-    for macro in project.macros.values():
-        if macro.id.endswith(endings) and not macro.id.startswith(built_in):
-            yield macro.code
+    for spelling in (name, f"default__{name}", f"{project.adapter}__{name}"):
+        macros = project.macros_by_name.get(spelling, ())
+        yield from (macro.code for macro in macros if not macro.id.startswith(built_in))

@@ -14,6 +14,7 @@ from dbt_rca.domain.invocation import Invocation
 from dbt_rca.domain.locks import DEFAULT_JOB
 from dbt_rca.domain.plan import Plan
 from dbt_rca.domain.report import Report
+from dbt_rca.domain.targets import Target
 from dbt_rca.recovery.commands import Commands
 from dbt_rca.recovery.debts import Debts, Survey
 from dbt_rca.recovery.ledger import after_run, is_news, nothing_owed
@@ -47,6 +48,12 @@ def sketch(
         with suppress(RcaError):
             _keep_the_proof(job, invocation, report, footprint)
             return replace(job.addressed(plan, invocation.location), lock=job.locks.find(name))
+    if plan and invocation.project.root:
+        target, path = workspace.target_of_run(invocation).name, workspace.flags.target_path
+        elsewhere = ("--target-path", str(path)) if path else ()
+        return replace(
+            plan, target=target, target_arguments=(*Target(target).arguments, *elsewhere)
+        )
     return plan
 
 

@@ -62,6 +62,7 @@ MACROS = {
     "indirect": "{% macro indirect() %} {{ copy_out() }} {% endmacro %}",
     "tidy": "{% macro tidy() %} /* no insert into anything */ analyze {% endmacro %}",
 }
+CALLED = ("macro.shop.indirect",)
 INSERT = "insert into audit select id from {{ this }}"
 HOOKS = [
     (INSERT, True),
@@ -180,6 +181,7 @@ def test_a_hook_of_the_whole_run_may_log_that_run(hook, package, is_safe):
         (ALL, {"unique_key": "id", "incremental_strategy": "mine"}, (), "own incremental"),
         (ALL, {"materialized": "insert_by_period"}, (), "own materialization"),
         ("{% do run_query('insert into a select 1') %}" + ALL, {"unique_key": "id"}, (), "Jinja"),
+        ("{{ indirect() }}" + ALL, {"unique_key": "id", "macros": CALLED}, (), "Jinja"),
         ("{% do run_query('select 1') %} -- insert into\n" + ALL, {"unique_key": "id"}, (), None),
     ],
 )
