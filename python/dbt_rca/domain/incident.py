@@ -26,6 +26,25 @@ class Origin(Struct, frozen=True, kw_only=True):
     commit: str | None = None
 
 
+class Trigger(Struct, frozen=True, kw_only=True):
+    """A sound change, in data or in code, that brought the origin's fault to light."""
+
+    summary: str
+    node: str | None = None
+    commit: str | None = None
+
+
+class Alternative(Struct, frozen=True, kw_only=True):
+    """Another story that fits the same evidence."""
+
+    story: str
+    settled_by: str
+    """The one question or query whose answer decides between the two."""
+    cause: Cause = Cause.UNKNOWN
+    category: Category = Category.UNKNOWN
+    origin: Origin = Origin()
+
+
 class SourceRef(Struct, frozen=True, kw_only=True):
     """A file, batch or key that holds rows at fault."""
 
@@ -138,6 +157,8 @@ class Incident(Struct, frozen=True, kw_only=True):
     outcome_unknown: bool = False
     """The failed statement may have committed, so check the table before a rerun."""
     origin: Origin = Origin()
+    trigger: Trigger | None = None
+    alternatives: tuple[Alternative, ...] = ()
     source_refs: tuple[SourceRef, ...] = ()
     symptoms: tuple[str, ...] = ()
     bad_rows: int | None = None

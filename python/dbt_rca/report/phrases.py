@@ -182,3 +182,7 @@ def moments(timeline: Timeline) -> list[tuple[str, datetime]]:
     named = {"Began": timeline.began, "Impacted": timeline.impacted, "Detected": timeline.detected}
     known = [(label, in_utc(moment)) for label, moment in named.items() if moment]
     return sorted(known, key=lambda pair: pair[1])
+
+
+def other_stories(incident: Incident) -> list[str]:
+    return [f"{other.story} To settle it: {other.settled_by}" for other in incident.alternatives]

@@ -68,9 +68,11 @@ def detail_sections(incident: Incident, context: Context) -> list[Section]:
 def _fault_sections(incident: Incident, context: Context) -> list[Section]:
     """The SQL, batches and rows at fault."""
     refs = incident.source_refs
+    trigger = [incident.trigger.summary] if incident.trigger else []
     what = "Keys" if all(ref.by_key for ref in refs) else "Batches"
     nodes = listed(dict.fromkeys(context.labels(ref.node for ref in refs)))
     return [
+        *parts.section("Trigger", *parts.bullets(trigger)),
         *parts.section("SQL at fault", *parts.sql(incident.origin.sql)),
         *parts.section(f"{what} at fault in {nodes}", *parts.refs_table(refs, context)),
         *parts.section("Sample rows", *parts.table(incident.samples)),
@@ -83,6 +85,7 @@ def _proof_sections(incident: Incident) -> list[Section]:
     return [
         *parts.facts_section("Timeline", Facts(times)),
         *parts.section("Ruled out", *parts.bullets(ruled_out)),
+        *parts.section("Other stories that fit", *parts.bullets(phrases.other_stories(incident))),
         *parts.section("Contributing factors", *parts.bullets(incident.contributing)),
         *parts.evidence_section(incident.evidence),
         *_runbook_section(incident),

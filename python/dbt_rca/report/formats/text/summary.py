@@ -61,10 +61,12 @@ def incident_lines(
     facts = [
         (phrases.origin_label(incident), phrases.origin_text(incident.origin, context)),
         ("SQL", clipped((incident.origin.sql or "").strip(), 400)),
+        ("Trigger", incident.trigger.summary if incident.trigger else ""),
         ("At fault", phrases.refs_text(incident, context)),
         ("Seen in", listed((clipped(name, 60) for name in context.labels(incident.symptoms)), 3)),
         ("Ruled out", " · ".join(ruled_out)),
         *phrases.impact_facts(incident, context, _MOST_NAMES),
+        ("Or", "\n".join(phrases.other_stories(incident))),
         ("Also", "\n".join(incident.contributing)),
         ("Caution", phrases.caution(incident)),
         ("Next", phrases.next_text(incident)),
