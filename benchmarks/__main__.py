@@ -29,6 +29,7 @@ COMMANDS = {
             "incidents drop WORK",
         )
     ],
+    "mutants": ["mutants 0-999"],
     "recovery": ["recovery WORK", "recovery.cost WORK"],
 }
 

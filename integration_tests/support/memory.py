@@ -52,13 +52,23 @@ class MemoryWarehouse:
         fields |= {"source_name": "raw", "relation": relation}
         return self._add(f"source.shop.raw.{name}", "source", name, pii, fields)
 
-    def model(self, name, sql, materialized="table", increment=None, pii=(), config=None, **fields):
+    def model(
+        self,
+        name,
+        sql,
+        materialized="table",
+        increment=None,
+        pii=(),
+        config=None,
+        built=True,
+        **fields,
+    ):
         """For an incremental model, `increment` is what later runs select, with `{this}`."""
         relation = None if materialized == "ephemeral" else f'"memory"."marts"."{name}"'
         kind = "snapshot" if materialized == "snapshot" else "model"
         compiled, parents = self._compile(sql)
         self._full[f"{kind}.shop.{name}"] = compiled
-        if relation:
+        if relation and built:
             made = "view" if materialized == "view" else "table"
             self.connection.execute(f"create or replace {made} {relation} as {compiled}")
         if increment:
