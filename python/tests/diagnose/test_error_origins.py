@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from dbt_rca.diagnose.errors import explain_errors
 from dbt_rca.diagnose.scene import GoodRun, Scene
+from dbt_rca.domain.project import Column
 from dbt_rca.domain.reading import Budget
 from dbt_rca.domain.run import NodeResult, Outcome, Run, Status
 from support.memory import MemoryWarehouse
@@ -271,3 +272,77 @@ def test_a_csv_error_says_what_is_wrong_with_the_line(shop, tmp_path):
     reported = explain(shop, "costs").because[0]
     assert "Line: 3" in reported
     assert 'column "cost"' in reported
+
+
+def both_on_one_day(shop, sql, change, staged="table"):
+    shop.model("stg", "select * from {orders}", materialized=staged)
+    shop.model("m", "select id from {stg}")
+    good = good_run(shop)
+    edit(shop, "m", sql)
+    shop.execute(f"alter table {{orders}} {change}")
+    return good
+
+
+@pytest.mark.parametrize("change", ["drop amount", "alter amount type varchar"])
+def test_a_sound_edit_that_meets_a_changed_source_is_not_proven(shop, change):
+    good = both_on_one_day(shop, "select id, amount * 2 as twice from {stg}", change, "ephemeral")
+    incident = explain(shop, "m", good)
+    assert verdict(incident) == ("model.shop.m", "sql-error", "likely")
+    assert [(a.cause, a.origin.node) for a in incident.alternatives] == [("schema-change", SOURCE)]
+
+
+@pytest.mark.parametrize("change", ["drop amount", "alter amount type varchar"])
+def test_the_edit_is_the_trigger_where_the_source_is_known_to_have_changed(shop, change):
+    documented = (Column(name="amount", data_type="integer"),)
+    shop.nodes["orders"] = replace(shop.nodes["orders"], columns=documented)
+    good = both_on_one_day(shop, "select id, amount * 2 as twice from {stg}", change, "ephemeral")
+    incident = explain(shop, "m", good)
+    assert verdict(incident) == (SOURCE, "schema-change", "likely")
+    assert incident.trigger.node == incident.alternatives[0].origin.node == "model.shop.m"
+
+
+def test_a_new_reference_that_is_a_slip_of_one_letter_has_no_rival(shop):
+    good = both_on_one_day(shop, "select id, amont from {stg}", "add other int", "ephemeral")
+    incident = explain(shop, "m", good)
+    assert (*verdict(incident), incident.alternatives) == (
+        "model.shop.m",
+        "sql-error",
+        "proven",
+        (),
+    )
+
+
+@pytest.mark.parametrize(
+    ("sql", "change", "expected"),
+    [
+        ("o.id, o.amount from {orders} o", "alter amount type varchar", (SOURCE, "likely")),
+        ("id, amount::text as amount from {orders}", "add other int", ("model.shop.m", "proven")),
+    ],
+)
+def test_an_edit_breaks_a_contract_only_if_it_changed_the_column(shop, sql, change, expected):
+    shop.model("m", "select id, amount from {orders}", config={"contract": {"enforced": True}})
+    good = good_run(shop)
+    edit(shop, "m", f"select {sql}")
+    shop.execute(f"alter table {{orders}} {change}")
+    message = "This model has an enforced contract that failed.\n"
+    message += "| amount | VARCHAR | INTEGER | data type mismatch |"
+    result = NodeResult(
+        node="model.shop.m", status="error", outcome=Outcome.ERRORED, message=message
+    )
+    run = Run(status=Status.FAILED, results=(result,))
+    scene = Scene(project=shop.project, run=run, reader=shop, last_good=good)
+    [incident] = explain_errors(scene, [result])
+    assert (incident.origin.node, incident.confidence) == expected
+
+
+@pytest.mark.parametrize(("table", "confidence"), [("orders", "proven"), ("ordrs", "likely")])
+def test_a_missing_source_that_was_just_given_another_name_may_be_a_typo(shop, table, confidence):
+    shop.model("m", "select id from {orders}")
+    good = good_run(shop)
+    shop.execute("drop table {orders}")
+    relation = f'"memory"."raw"."{table}"'
+    shop.nodes["orders"] = replace(
+        shop.nodes["orders"], relation=relation, identifier=table, schema="raw"
+    )
+    edit(shop, "m", "select id from {orders}")
+    assert verdict(explain(shop, "m", good)) == (SOURCE, "missing-relation", confidence)

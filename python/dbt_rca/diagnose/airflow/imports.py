@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePath
 
+from dbt_rca.diagnose.airflow.incidents import AS_AIRFLOW_SAYS
 from dbt_rca.diagnose.logs.verdicts import classify_trace
 from dbt_rca.domain.causes import Category, Cause, Confidence
 from dbt_rca.domain.dags import dag_node
@@ -19,7 +20,7 @@ def import_incidents(errors: Iterable[FileError], dag_id: str, dag: Dag | None) 
         files = (dag.fileloc, dag.relative_fileloc)
         # In Airflow 3, a file's name is relative to its bundle.
         bundled = (it for it in errors if not dag.bundle_name or it.bundle_name == dag.bundle_name)
-        return [_incident(it, dag_id, Confidence.PROVEN) for it in bundled if it.filename in files]
+        return [_incident(it, dag_id, AS_AIRFLOW_SAYS) for it in bundled if it.filename in files]
     quoted = re.compile(rf"""["']{re.escape(dag_id)}["']""")
     return [
         _incident(error, dag_id, Confidence.LIKELY)

@@ -5,10 +5,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from dbt_rca.diagnose.airflow.view import DagView
+from dbt_rca.diagnose.judge import Ground, Trial, judge
 from dbt_rca.domain.causes import Category, Cause, Confidence
 from dbt_rca.domain.dags import dag_node, task_node
 from dbt_rca.domain.incident import Incident, incident_id
 from dbt_rca.domain.runbook import runbook_for
+
+AS_AIRFLOW_SAYS = judge(Trial(ground=Ground.NAMED_BY_ENGINE))
+"""The confidence of what Airflow's own records state, such as a pool's size."""
 
 
 def finding(cause: Cause, category: Category, statement: str, **fields: Any) -> Incident:

@@ -8,8 +8,9 @@ from itertools import islice
 from msgspec.structs import replace
 
 from dbt_rca.diagnose.airflow.holdups import awaited_tasks
+from dbt_rca.diagnose.airflow.incidents import AS_AIRFLOW_SAYS
 from dbt_rca.diagnose.airflow.view import DagView
-from dbt_rca.domain.causes import Category, Cause, Confidence
+from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.incident import Evidence, Incident, Row
 from dbt_rca.domain.logs import LogRecord
 from dbt_rca.domain.wording import in_utc, lasting, utc
@@ -117,7 +118,7 @@ def _missing(incident: Incident, why: str, advice: str) -> Incident:
         because=(*incident.because, why),
         cause=Cause.MISSING_DEPENDENCY,
         category=Category.DEPENDENCY,
-        confidence=Confidence.PROVEN,
+        confidence=AS_AIRFLOW_SAYS,
         transient=False,
         next_step=advice,
     )

@@ -6,10 +6,10 @@ from functools import partial
 from msgspec.structs import replace
 
 from dbt_rca.diagnose.airflow.failures import task_failure
-from dbt_rca.diagnose.airflow.incidents import finding, placed
+from dbt_rca.diagnose.airflow.incidents import AS_AIRFLOW_SAYS, finding, placed
 from dbt_rca.diagnose.airflow.sensors import beyond_sensor
 from dbt_rca.diagnose.airflow.view import DagView
-from dbt_rca.domain.causes import Category, Cause, Confidence
+from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.incident import Evidence, Incident, Row, Timeline
 from dbt_rca.domain.wording import counted, lasting, listed
 from dbt_rca.external.airflow.api import ANY
@@ -57,7 +57,7 @@ def _without_slot(view: DagView, task: TaskInstance) -> Incident | None:
             Cause.BAD_CONFIGURATION,
             Category.CONFIGURATION,
             f"its pool {task.pool} does not exist",
-            confidence=Confidence.PROVEN,
+            confidence=AS_AIRFLOW_SAYS,
             next_step="Create the pool, or correct the task's pool.",
         )
     full = [pool for pool in pools if pool and not pool.has_room_for(task.pool_slots)]
@@ -71,7 +71,7 @@ def _exhausted(view: DagView, task: TaskInstance, pool: Pool) -> Incident:
             Cause.POOL_EXHAUSTED,
             Category.CONFIGURATION,
             f"the pool {pool.name} has {size}, and the task needs {task.pool_slots}",
-            confidence=Confidence.PROVEN,
+            confidence=AS_AIRFLOW_SAYS,
             next_step="Give the pool more slots, or lower the task's pool_slots.",
         )
     holders = view.optional(
@@ -89,7 +89,7 @@ def _exhausted(view: DagView, task: TaskInstance, pool: Pool) -> Incident:
         Category.CONCURRENCY,
         f"the pool {pool.name} is full",
         because=(f"it has {size}" + (f", held by {held}" if held else ""),),
-        confidence=Confidence.PROVEN,
+        confidence=AS_AIRFLOW_SAYS,
         transient=True,
         evidence=(Evidence(claim=f"The tasks that hold {pool.name}", result=tuple(rows)),),
         next_step="Stop the task that holds a slot too long, or give the pool more slots.",

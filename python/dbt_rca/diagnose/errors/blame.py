@@ -10,6 +10,7 @@ from dbt_rca.diagnose.changes import changes_in
 from dbt_rca.diagnose.errors.failure import Failure
 from dbt_rca.diagnose.errors.places import mentions
 from dbt_rca.diagnose.errors.probes import Probe
+from dbt_rca.diagnose.judge import Ground, Trial
 from dbt_rca.diagnose.scene import Scene
 from dbt_rca.domain.changes import Change, ChangeKind
 from dbt_rca.domain.incident import Evidence, RuledOut
@@ -34,6 +35,13 @@ class Blame(Struct, frozen=True, kw_only=True):
     @property
     def evidence(self) -> tuple[Evidence, ...]:
         return (self.cure,) if self.cure else ()
+
+    @property
+    def trial(self) -> Trial:
+        """A cure is only looked for once today's SQL has been refused."""
+        if self.cure is None:
+            return Trial()
+        return Trial(ground=Ground.EARLIER_STATE, reproduces=True, ends_it=True)
 
     @property
     def commit(self) -> str | None:

@@ -45,6 +45,8 @@ class Verdict(Kind, frozen=True, kw_only=True):
     kind: str
     column: str | None = None
     relation: str | None = None
+    schema: str | None = None
+    """Where the engine says that a whole schema or database is missing."""
     name: str | None = None
 
     @property

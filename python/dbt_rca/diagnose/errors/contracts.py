@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from dbt_rca.diagnose.errors.blame import latest_change, ran_before
 from dbt_rca.diagnose.errors.failure import Failure
 from dbt_rca.diagnose.errors.places import mentions, place_of_word
+from dbt_rca.diagnose.errors.rivals import NAMED, UNGROUNDED, commit_instead, weighed
 from dbt_rca.diagnose.errors.supply import End, Supply
-from dbt_rca.domain.causes import Category, Confidence
+from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.changes import Change
 from dbt_rca.domain.incident import Incident, Origin
 from dbt_rca.domain.project import Node
@@ -32,6 +33,8 @@ def explain_contract(failure: Failure) -> Incident | None:
     end = _passed_on_from(failure, name)
     path = end.path if end else (node,)
     change = latest_change(failure, path, name)
+    is_to_blame = _changed_it(failure, change, name) if change and change.node == node.id else None
+    change = None if is_to_blame is False else change
     origin = replace(place_of_word(failure.scene.project, node, name), column=name)
     # A column that the model only passes on, and that fitted before, changed further up.
     if end and (change.node != node.id if change else ran_before(failure) or _fitted(failure)):
@@ -39,12 +42,17 @@ def explain_contract(failure: Failure) -> Incident | None:
         return _from_upstream(failure, supplier, end.column, change, reasons)
     # The type of a computed column also follows from the types that it is computed from.
     is_of_names = not any(actual and promised for _, actual, promised in mismatches)
-    is_own = change is not None or not node.parents or (end is None and is_of_names)
+    is_own = not node.parents or (end is None and is_of_names)
+    if end and change and not is_to_blame and ran_before(failure):
+        question = f"Did {name} change in {end.node.label} since the last good run?"
+        instead = commit_instead(change, Cause.CONTRACT_VIOLATION, question)
+        upstream = _from_upstream(failure, end.node, end.column, None, reasons)
+        return replace(upstream, alternatives=(instead,))
     return failure.incident(
         *reasons,
         *([change.summary] if change else []),
         statement=f"{node.label} breaks its contract in {columns}",
-        confidence=Confidence.PROVEN if is_own else Confidence.LIKELY,
+        confidence=weighed(NAMED if is_own or is_to_blame else UNGROUNDED),
         origin=replace(origin, commit=change.commit if change else None),
     )
 
@@ -67,6 +75,22 @@ def explain_out_of_sync(failure: Failure) -> Incident:
         category=Category.LOGIC if change else failure.verdict.category,
         origin=replace(origin, column=name or None, commit=change.commit if change else None),
     )
+
+
+def _changed_it(failure: Failure, change: Change, name: str) -> bool | None:
+    """Whether an edit of the model made the column what it is. None if nothing tells."""
+    probes, node, good = failure.probes, failure.node, failure.scene.last_good
+    old = good.project.nodes.get(node.id) if good else None
+    if good and (old is None or (old.columns, old.has_contract) != (node.columns, True)):
+        return True  # The contract itself is new.
+    before = probes.type_in(change.earlier_sql, name)
+    if before is not None and (now := probes.type_in(node.compiled_code, name)) is not None:
+        return before != now
+    was, is_now = (
+        [line.strip(" ,") for line in lines if mentions(line, name)]
+        for lines in (change.removed, change.added)
+    )
+    return True if was != is_now else None
 
 
 def _mismatch(name: str, actual: str, promised: str) -> str:

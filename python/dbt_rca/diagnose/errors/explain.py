@@ -10,16 +10,13 @@ from dbt_rca.diagnose.errors.contracts import explain_contract, explain_out_of_s
 from dbt_rca.diagnose.errors.failure import Failure, node_from_id
 from dbt_rca.diagnose.errors.hooks import explain_hook
 from dbt_rca.diagnose.errors.letter_case import explain_letter_case
+from dbt_rca.diagnose.errors.merging import merged_incidents
 from dbt_rca.diagnose.errors.messages import read_message
 from dbt_rca.diagnose.errors.missing_column import (
     explain_misreported_column,
     explain_missing_column,
 )
-from dbt_rca.diagnose.errors.missing_relation import (
-    UNSELECTED,
-    as_one_selection,
-    explain_missing_relation,
-)
+from dbt_rca.diagnose.errors.missing_relation import explain_missing_relation
 from dbt_rca.diagnose.errors.mistakes import explain_mistake
 from dbt_rca.diagnose.errors.parsing import node_behind
 from dbt_rca.diagnose.errors.probes import Probes
@@ -28,10 +25,9 @@ from dbt_rca.diagnose.errors.statuses import explain_silence, verdict_on
 from dbt_rca.diagnose.errors.unit_tests import explain_unit_test
 from dbt_rca.diagnose.errors.views import explain_stale_view, in_deepest_view
 from dbt_rca.diagnose.scene import Scene
-from dbt_rca.domain.causes import Category, Cause, Confidence
-from dbt_rca.domain.incident import Incident, Origin, incident_id
+from dbt_rca.domain.causes import Category, Cause
+from dbt_rca.domain.incident import Incident, incident_id
 from dbt_rca.domain.run import NodeResult, Outcome, Status
-from dbt_rca.domain.wording import listed
 
 Rule = Callable[[Failure], Incident | None]
 
@@ -52,8 +48,6 @@ _RULES: Mapping[str, tuple[Rule, ...]] = {
         ("compilation", "undefined-name", "missing-node", "missing-variable"), (explain_mistake,)
     ),
 }
-_SUREST_FIRST = list(Confidence)
-_SYMPTOMS_EVIDENCED = 3
 
 
 def explain_errors(scene: Scene, results: Sequence[NodeResult]) -> list[Incident]:
@@ -61,9 +55,12 @@ def explain_errors(scene: Scene, results: Sequence[NodeResult]) -> list[Incident
     probes = Probes(scene)
     failures = [_failure(scene, probes, result) for result in results]
     if scene.run.error or scene.run.status is Status.DID_NOT_RUN:
-        failures.append(_failure_of_run(scene, probes))
+        of_run = _failure_of_run(scene, probes)
+        # A `dbt compile` with errors builds nothing either, but its errors are the answer.
+        has_errors = any(failure.node.kind != "source" for failure in failures)
+        failures += [] if has_errors and of_run.verdict.cause is Cause.NO_RESULTS else [of_run]
     missed = Counter(failure.column.lower() for failure in failures if failure.column)
-    groups: dict[str, list[tuple[Failure, Incident]]] = {}
+    explained = []
     for failure in failures:
         probes.renew()
         try:
@@ -72,8 +69,8 @@ def explain_errors(scene: Scene, results: Sequence[NodeResult]) -> list[Incident
             incident, probes.problem = failure.incident(), f"dbt-rca met {error!r}."
         if probes.problem:
             incident = replace(incident, contributing=(f"Not all checks ran. {probes.problem}",))
-        groups.setdefault(incident.id, []).append((failure, incident))
-    return [_merged(group) for group in groups.values()]
+        explained.append((failure, incident))
+    return merged_incidents(explained)
 
 
 def _failure(scene: Scene, probes: Probes, result: NodeResult) -> Failure:
@@ -128,37 +125,3 @@ def _as_broken_check(failure: Failure, incident: Incident) -> Incident:
         category=Category.LOGIC,
         next_step=f"{incident.next_step} Until the check runs, the data is unchecked.",
     )
-
-
-def _merged(group: Sequence[tuple[Failure, Incident]]) -> Incident:
-    """The surest account of a fault stands for all of its failures."""
-    failure, best = min(group, key=lambda pair: _SUREST_FIRST.index(pair[1].confidence))
-    incidents = [incident for _, incident in group]
-    nodes = [each.result.node for each, _ in group if not each.is_of_run]
-    failed = listed(map(failure.scene.project.label, nodes), limit=3)
-    stopped = f"dbt stopped at {best.origin.file}" if best.origin.file else "dbt did not finish"
-    subject = f"{failed} failed" if len(nodes) == len(group) else stopped
-    summary = failure.verdict.summary
-    plain = summary.capitalize() if best.cause is Cause.NO_RESULTS else f"{subject}: {summary}"
-    origin = replace(best.origin, node=best.origin.node or None)
-    if (
-        best.confidence is not Confidence.PROVEN
-        and len({i.origin.file or i.origin.node for i in incidents}) > 1
-    ):
-        origin = Origin(column=origin.column)
-    also = (each.statement for each in incidents if each.statement not in ("", best.statement))
-    others = [each.evidence[0] for each in incidents if each is not best]
-    merged = replace(
-        best,
-        statement=best.statement or plain,
-        origin=origin,
-        symptoms=tuple(dict.fromkeys(nodes)),
-        ruled_out=tuple(dict.fromkeys(it for each in incidents for it in each.ruled_out)),
-        contributing=(*best.contributing, *dict.fromkeys(also)),
-        transient=all(each.transient for each in incidents),
-        outcome_unknown=any(each.outcome_unknown for each in incidents),
-        evidence=(*best.evidence, *others[: _SYMPTOMS_EVIDENCED - 1]),
-    )
-    if merged.id == UNSELECTED:
-        return as_one_selection(failure.scene.project, merged, incidents)
-    return merged

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from dbt_rca.diagnose.errors.failure import Failure
 from dbt_rca.diagnose.errors.places import mentions
-from dbt_rca.domain.causes import Category, Cause, Confidence
+from dbt_rca.diagnose.errors.rivals import NAMED, UNGROUNDED, weighed
+from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.incident import Incident, Origin, incident_id
 from dbt_rca.domain.project import Node
 
@@ -31,7 +32,7 @@ def explain_hook(failure: Failure) -> Incident | None:
         statement=f"A {when} of {node.label} failed: {failure.verdict.summary}",
         cause=Cause.HOOK_FAILURE,
         category=_category(failure),
-        confidence=Confidence.PROVEN if len(named) == 1 else Confidence.LIKELY,
+        confidence=weighed(NAMED if named else UNGROUNDED, doubted=len(named) > 1),
         outcome_unknown=is_after or failure.verdict.outcome_unknown,
         origin=Origin(
             node=node.id,
@@ -51,7 +52,7 @@ def _of_the_run(failure: Failure) -> Incident:
         statement=f"The hook {node.name} failed: {failure.verdict.summary}",
         cause=Cause.HOOK_FAILURE,
         category=_category(failure),
-        confidence=Confidence.PROVEN,
+        confidence=weighed(NAMED),
         origin=Origin(node=node.id, file="dbt_project.yml", sql=node.raw_code or None),
         next_step=f"Correct the hook in dbt_project.yml. {ran}, and `dbt retry` skips hooks.",
     )

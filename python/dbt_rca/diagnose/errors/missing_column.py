@@ -10,10 +10,19 @@ from dbt_rca.diagnose.errors.classify import verdict_of
 from dbt_rca.diagnose.errors.failure import Failure
 from dbt_rca.diagnose.errors.places import mentions, place_of_error, place_of_word
 from dbt_rca.diagnose.errors.precedent import (
+    is_slip,
     nearest_column,
     seems_supplier,
     trace_of_column,
     unused_columns,
+)
+from dbt_rca.diagnose.errors.rivals import (
+    NAMED,
+    UNGROUNDED,
+    as_trigger,
+    commit_instead,
+    source_instead,
+    weighed,
 )
 from dbt_rca.diagnose.errors.supply import End, Supply
 from dbt_rca.domain.causes import Category, Cause, Confidence
@@ -34,7 +43,9 @@ def explain_missing_column(failure: Failure) -> Incident | None:
         found = _blame(failure, end)
         # SQL that ran as it is must have got its list of columns from a var or from the data.
         is_written = bool(found.change) or not ran_before(failure)
-        return _mistyped(failure, end, found, proven=len(ends) == 1 and is_written)
+        return _mistyped(
+            failure, end, found, weighed(NAMED, doubted=len(ends) > 1 or not is_written)
+        )
     return _weigh(failure, end, is_sole=len(ends) == 1)
 
 
@@ -81,26 +92,49 @@ def _blame(failure: Failure, end: End) -> Blame:
 def _weigh(failure: Failure, end: End, *, is_sole: bool) -> Incident:
     found, scene = _blame(failure, end), failure.scene
     change, trace = found.change, trace_of_column(failure, end)
-    is_certain = is_sole and end.node.is_input and bool(end.columns) and not found.untested
+    doubted = not (is_sole and end.node.is_input and end.columns) or found.untested
     if change and change.node != _reader(failure, end).id:
-        is_reloaded = change.kind is ChangeKind.SEED and is_certain and ran_before(failure)
+        is_reloaded = change.kind is ChangeKind.SEED and not doubted and ran_before(failure)
         lost_by = scene.project.nodes[change.node]
-        return _lost(failure, end, lost_by, found, proven=bool(found.cure) or is_reloaded)
+        return _lost(failure, end, lost_by, found, weighed(NAMED if is_reloaded else found.trial))
     if change:
         # An old commit's SQL also runs if it predates a column that the supplier has since lost.
         replaced = mentions("\n".join(change.removed), nearest_column(failure, end) or "")
         is_fresh = bool(scene.last_good) or (is_new(scene, change) and not trace)
+        if is_fresh and end.node.is_input:
+            return _on_one_day(failure, end, found, change)
         if replaced or is_fresh or (is_latest(scene, change) and not trace):
-            is_proven = bool(found.cure) and (replaced or is_fresh)
-            return _mistyped(failure, end, found, proven=is_proven)
-        found, is_certain = Blame(ruled_out=found.ruled_out), False
+            confidence = weighed(found.trial, doubted=not (replaced or is_fresh))
+            return _mistyped(failure, end, found, confidence)
+        found, doubted = Blame(ruled_out=found.ruled_out), True
     if ran_before(failure):
         reason = f"{failure.node.label} read the column in the last good run"
-        return _lost(failure, end, end.node, found, reason, proven=is_certain)
+        return _lost(failure, end, end.node, found, weighed(NAMED, doubted=doubted), reason)
     if sign := trace or seems_supplier(failure, end):
-        is_direct = failure.is_in_view and len(end.path) == 2
-        return _lost(failure, end, end.node, found, sign, proven=is_certain and is_direct)
-    return _mistyped(failure, end, found, proven=False)
+        story = NAMED if failure.is_in_view and len(end.path) == 2 else UNGROUNDED
+        return _lost(failure, end, end.node, found, weighed(story, doubted=doubted), sign)
+    return _mistyped(failure, end, found, weighed(UNGROUNDED))
+
+
+def _on_one_day(failure: Failure, end: End, found: Blame, change: Change) -> Incident:
+    """An edit began to read a column that a source lacks. Undoing it ends the error either way."""
+    source, name = end.node, failure.spelled(end.column, end.node)
+    question = f"Did {source.label} have {name} when the edit was written?"
+    # The reader's own table may have had a column of that name, made from another.
+    if trace := trace_of_column(failure, replace(end, path=end.path[1:])):
+        unblamed = Blame(ruled_out=found.ruled_out)
+        lost = _lost(failure, end, source, unblamed, weighed(NAMED, doubted=True), trace)
+        instead = commit_instead(change, Cause.SQL_ERROR, question)
+        return replace(lost, trigger=as_trigger(change), alternatives=(instead,))
+    was, now = "\n".join(change.removed), "\n".join(change.added)
+    near = (nearest_column(failure, end) or "").lower()
+    swapped = any(mentions(was, each) and not mentions(now, each) for each in end.columns)
+    # The edit misspells a column or gives one up, or it read this very name from elsewhere.
+    is_telling = swapped or mentions(was, near) or is_slip(end.column, near)
+    is_telling = is_telling or mentions(was, end.column) or not mentions(now, end.column)
+    rivals = () if is_telling else (source_instead(source, name, f"lost {name}", question),)
+    mistyped = _mistyped(failure, end, found, weighed(found.trial, doubted=rivals))
+    return replace(mistyped, alternatives=rivals)
 
 
 def _reader(failure: Failure, end: End) -> Node:
@@ -111,7 +145,7 @@ def _reader(failure: Failure, end: End) -> Node:
 
 
 def _lost(
-    failure: Failure, end: End, supplier: Node, found: Blame, *signs: str, proven: bool
+    failure: Failure, end: End, supplier: Node, found: Blame, confidence: Confidence, *signs: str
 ) -> Incident:
     name, near = failure.spelled(end.column, end.node), nearest_column(failure, end, unused=True)
     change, readers = found.change, _reader(failure, end).label
@@ -135,7 +169,7 @@ def _lost(
         *signs,
         *found.because,
         statement=f"{supplier.label} no longer has the column {name}{renamed}",
-        confidence=Confidence.PROVEN if proven else Confidence.LIKELY,
+        confidence=confidence,
         origin=origin,
         evidence=(*_listing(end), *found.evidence),
         ruled_out=found.ruled_out,
@@ -143,7 +177,7 @@ def _lost(
     )
 
 
-def _mistyped(failure: Failure, end: End, found: Blame, *, proven: bool) -> Incident:
+def _mistyped(failure: Failure, end: End, found: Blame, confidence: Confidence) -> Incident:
     project, reader = failure.scene.project, _reader(failure, end)
     place = place_of_error(failure, reader, end.column) or place_of_word(
         project, reader, end.column
@@ -151,14 +185,14 @@ def _mistyped(failure: Failure, end: End, found: Blame, *, proven: bool) -> Inci
     name, near = failure.spelled(end.column, end.node), nearest_column(failure, end)
     supplier = "an earlier step of its SQL" if end.node is reader else end.node.label
     doubt = f"Nothing shows that {supplier} ever had {name}, but it may have been renamed."
-    is_doubtful = not (proven or found.change or end.node is reader)
+    is_doubtful = not (confidence is Confidence.PROVEN or found.change or end.node is reader)
     return failure.incident(
         f"{reader.label} expects {name} from {supplier}, which does not have it",
         *found.because,
         id=incident_id(Cause.SQL_ERROR, place.file or reader.id, end.column),
         statement=f"{reader.label} reads the column {name}, which does not exist"
         + (f"; the nearest name is {near}" if near else ""),
-        confidence=Confidence.PROVEN if proven else Confidence.LIKELY,
+        confidence=confidence,
         origin=replace(place, column=name, commit=found.commit),
         evidence=(*_listing(end), *found.evidence),
         ruled_out=found.ruled_out,

@@ -1,19 +1,19 @@
 """A table, view or file that does not exist: whose is it, and why is it not there?"""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from msgspec.structs import replace
 from sqlglot import exp
 
+from dbt_rca.config.placeholders import may_be_same
 from dbt_rca.diagnose.errors.failure import Failure
 from dbt_rca.diagnose.errors.mistakes import explain_mistake
 from dbt_rca.diagnose.errors.places import mentions
-from dbt_rca.domain.causes import Category, Cause, Confidence
+from dbt_rca.diagnose.errors.rivals import NAMED, UNGROUNDED, weighed
+from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.errors import nearest
-from dbt_rca.domain.incident import Incident, Origin, incident_id
+from dbt_rca.domain.incident import Alternative, Incident, Origin, incident_id
 from dbt_rca.domain.project import Node, Project
-from dbt_rca.domain.reading import ReadError
 from dbt_rca.domain.run import Outcome
 from dbt_rca.domain.wording import counted, listed
 
@@ -21,12 +21,13 @@ UNSELECTED = incident_id(Cause.MISSING_RELATION, "unselected")
 
 
 def explain_missing_relation(failure: Failure) -> Incident | None:
-    missing = _missing_node(failure)
+    missing = missing_node(failure)
     if missing is None:
         return _written_by_hand(failure)
     stored = failure.probes.stored(missing)
     # From outside, a relation that the role may not see looks just like one that is not there.
-    is_sure = failure.verdict.kind != "missing-or-hidden" and not stored
+    may_be_there = failure.verdict.kind == "missing-or-hidden" or stored
+    moved = () if stored else _pointed_elsewhere(failure, missing)
     reason, next_step = _why(failure, missing)
     if stored:
         reason, next_step = f"{missing.label} is back, so it came late or was being replaced", ""
@@ -37,10 +38,31 @@ def explain_missing_relation(failure: Failure) -> Incident | None:
         reason,
         id=UNSELECTED if is_unselected else incident_id(Cause.MISSING_RELATION, missing.id),
         statement=f"{missing.label} {'did' if stored else 'does'} not exist",
-        confidence=Confidence.PROVEN if is_sure and missing.is_input else Confidence.LIKELY,
+        confidence=weighed(
+            NAMED if missing.is_input else UNGROUNDED, doubted=may_be_there or moved
+        ),
+        alternatives=moved,
         transient=bool(stored),
         origin=Origin(node=missing.id, file=missing.file),
         next_step=next_step or f"Run again, and make the job wait for {missing.label}.",
+    )
+
+
+def _pointed_elsewhere(failure: Failure, missing: Node) -> tuple[Alternative, ...]:
+    """An edit gave the source another address, so its loader may have done nothing wrong."""
+    good = failure.scene.last_good
+    old = good.project.nodes.get(missing.id) if good and missing.kind == "source" else None
+    if old is None or may_be_same(old.relation or "", missing.relation or ""):
+        return ()
+    return (
+        Alternative(
+            story=f"{missing.label} was {old.relation} in the last good run, and the edit to"
+            f" {missing.file} is the mistake.",
+            settled_by=f"Is the loader meant to write to {missing.relation} now?",
+            cause=Cause.BAD_CONFIGURATION,
+            category=Category.CONFIGURATION,
+            origin=Origin(node=missing.id, file=missing.file),
+        ),
     )
 
 
@@ -65,7 +87,7 @@ def as_one_selection(project: Project, merged: Incident, each: Sequence[Incident
     )
 
 
-def _missing_node(failure: Failure) -> Node | None:
+def missing_node(failure: Failure) -> Node | None:
     named = (failure.verdict.relation or "").replace(":", ".").lower()
     project, parts = failure.scene.project, named.split(".")
     ids = [*project.ancestors(failure.node.id), failure.node.id]
@@ -111,14 +133,7 @@ def _why(failure: Failure, missing: Node) -> tuple[str, str]:
 
 
 def _nearest_table(failure: Failure, missing: Node) -> str | None:
-    reader, names = failure.scene.reader, failure.message.suggested
-    if reader and missing.schema:
-        tables = exp.table_("tables", "information_schema", missing.database, quoted=True)
-        in_schema = exp.func("lower", exp.column("table_schema")).eq(missing.schema.lower())
-        listing = exp.select("table_name").from_(tables).where(in_schema)
-        with suppress(ReadError):
-            rows = reader.query(listing.sql(failure.probes.dialect))
-            names = [str(name) for row in rows for name in row.values()] or names
+    names = failure.probes.tables_beside(missing) or failure.message.suggested
     return nearest(missing.identifier or missing.name, names)
 
 

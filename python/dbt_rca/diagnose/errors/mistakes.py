@@ -10,7 +10,7 @@ from dbt_rca.diagnose.changes.parts import jinja_of
 from dbt_rca.diagnose.errors.blame import blame, is_new, ran_before
 from dbt_rca.diagnose.errors.failure import Failure
 from dbt_rca.diagnose.errors.places import mentions, place_of_error, place_of_word
-from dbt_rca.domain.causes import Confidence
+from dbt_rca.diagnose.errors.rivals import NAMED, weighed
 from dbt_rca.domain.changes import Change, ChangeKind
 from dbt_rca.domain.errors import nearest
 from dbt_rca.domain.incident import Incident, Origin, incident_id
@@ -40,7 +40,9 @@ def explain_mistake(failure: Failure, word: str | None = None, **fields: Any) ->
     is_suspect = change or not (ran_before(failure) or _QUERIES.search(jinja_of(project, node)))
     is_own_fault = failure.verdict.kind in _WRONG_ANYWHERE and is_suspect
     is_recent = change and is_new(failure.scene, change)
-    is_proven = (found.cure and (is_recent or is_own_fault)) or (is_own_fault and origin.line)
+    story = NAMED if is_own_fault and origin.line else found.trial
+    # An old commit's SQL may run only because it does not touch what has changed since.
+    doubted = fields.get("alternatives") or not (is_recent or is_own_fault)
     if origin.file and (origin.line or found.cure) and failure.verdict.shared != "message":
         fields.setdefault("id", incident_id(failure.verdict.cause, origin.file))
     where = f"{origin.file}{f', line {origin.line}' if origin.line else ''}"
@@ -48,7 +50,7 @@ def explain_mistake(failure: Failure, word: str | None = None, **fields: Any) ->
         *([f"the fault is written in {where}"] if spot and origin is spot else []),
         *_suggestion(failure, word),
         *found.because,
-        confidence=Confidence.PROVEN if is_proven else Confidence.LIKELY,
+        confidence=weighed(story, doubted=doubted),
         origin=replace(origin, column=failure.column or None, commit=found.commit),
         evidence=found.evidence,
         ruled_out=found.ruled_out,

@@ -1,4 +1,4 @@
-"""Questions about a project's SQL and tables that read no rows, and never raise."""
+"""Questions about a project's SQL and tables that scan no table, and never raise."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -15,6 +15,8 @@ from dbt_rca.domain.incident import Evidence
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.reading import QueryFailed, ReadError
 
+_VALUES_READ = 20
+
 
 class Probe(Struct, frozen=True):
     sql: str
@@ -30,6 +32,7 @@ class Probes:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         self._probed: dict[str, Probe] = {}
+        self._listed: dict[tuple[str | None, str | None], list[str] | None] = {}
         self.problem: str | None = None
         """Why the warehouse last gave no answer."""
         self.dialect = dialect_of(scene.project.adapter)
@@ -58,6 +61,39 @@ class Probes:
         """Its types by lower-case column name. Empty if the relation cannot be read."""
         types = self._types(node)
         return types and {name.lower(): kind for name, kind in types.items()}
+
+    def tables_beside(self, node: Node) -> list[str] | None:
+        """The names of all the tables and views in its schema."""
+        address, reader = (node.database, node.schema), self._scene.reader
+        if reader and node.schema and address not in self._listed:
+            in_schema = exp.func("lower", exp.column("table_schema")).eq(node.schema.lower())
+            # DuckDB has one information_schema for all of its databases.
+            database = None if self.dialect == "duckdb" else node.database
+            tables = exp.table_("tables", "information_schema", database, quoted=True)
+            listing = exp.select("table_name").from_(tables).where(in_schema)
+            self._listed[address] = None
+            with suppress(ReadError):
+                rows = reader.query(listing.sql(self.dialect))
+                self._listed[address] = [str(name) for row in rows for name in row.values()]
+        return self._listed.get(address)
+
+    def some_values(self, node: Node, name: str) -> list[object]:
+        """A few of a column, to judge its type by. They are never shown."""
+        reader, spelled = self._scene.reader, self.spellings(node).get(name)
+        with suppress(ReadError):
+            if reader and spelled:
+                query = exp.select(exp.column(spelled, quoted=True)).limit(_VALUES_READ)
+                rows = reader.query(query.from_(exp.var(node.relation)).sql(self.dialect))
+                return [value for row in rows for value in row.values() if value is not None]
+        return []
+
+    def type_in(self, sql: str | None, name: str) -> str | None:
+        """The type of a column that a query gives. Empty if it gives none of that name."""
+        source = f"(\n{sql}\n) as probe"
+        with suppress(ReadError):
+            if sql and self._scene.reader and (types := self._scene.reader.columns([source])):
+                return {n.lower(): kind for n, kind in types[source].items()}.get(name.lower(), "")
+        return None
 
     def spellings(self, node: Node) -> Mapping[str, str]:
         """Its columns as the warehouse spells them, by lower-case name."""

@@ -1,24 +1,37 @@
 """An operation on the wrong type: did a column's type change, or is the SQL mistaken?"""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from dbt_rca.diagnose.errors.blame import Blame, blame, is_latest, is_new, ran_before
 from dbt_rca.diagnose.errors.failure import Failure
+from dbt_rca.diagnose.errors.mistakes import explain_mistake
 from dbt_rca.diagnose.errors.places import mentions, place_of_word
 from dbt_rca.diagnose.errors.precedent import documented, edited_last
 from dbt_rca.diagnose.errors.probes import Probe
+from dbt_rca.diagnose.errors.rivals import (
+    NAMED,
+    UNGROUNDED,
+    as_trigger,
+    commit_instead,
+    source_instead,
+    weighed,
+)
 from dbt_rca.diagnose.errors.supply import End, Supply
 from dbt_rca.diagnose.errors.views import was_valid
-from dbt_rca.domain.causes import Confidence
+from dbt_rca.domain.causes import Cause, Confidence
+from dbt_rca.domain.changes import Change
 from dbt_rca.domain.incident import Incident, Origin
 from dbt_rca.domain.project import Node
 
 _COLUMNS_TRIED = 8
+_CAST = re.compile(r"cast\s*\(|::|\bto_\w+\s*\(", re.IGNORECASE)
 _FAMILIES = {
     "int": exp.DataType.NUMERIC_TYPES,
     "timestamp": exp.DataType.TEMPORAL_TYPES,
@@ -48,18 +61,46 @@ def explain_retyped(failure: Failure) -> Incident | None:
     found = blame(failure, end.path, lambda _: False, end.column)
     change, scene = found.change, failure.scene
     if change and change.node == failure.node.id and (is_new(scene, change) or not trace):
-        return None
+        return _on_one_day(failure, misfit, change) if end.node.is_input else None
     # An old commit may have removed a cast that only today's data makes necessary.
     if change and change.node != failure.node.id and is_latest(scene, change):
-        is_sure = bool(found.cure) and (is_new(scene, change) or change.node == end.node.id)
-        return _retyped(failure, misfit, scene.project.nodes[change.node], found, is_sure)
+        doubted = not (is_new(scene, change) or change.node == end.node.id)
+        supplier = scene.project.nodes[change.node]
+        return _retyped(failure, misfit, supplier, found, weighed(found.trial, doubted=doubted))
     if ran_before(failure):
-        is_sure = (len(misfits) == 1 or bool(trace)) and end.node.is_input and not found.untested
+        doubted = (len(misfits) > 1 and not trace) or not end.node.is_input or found.untested
         reason = f"{failure.node.label} ran with that column in the last good run"
-        return _retyped(failure, misfit, end.node, found, is_sure, reason)
+        return _retyped(failure, misfit, end.node, found, weighed(NAMED, doubted=doubted), reason)
     if sign := trace or _weak_sign(failure):
-        return _retyped(failure, misfit, end.node, Blame(ruled_out=found.ruled_out), False, sign)
+        unblamed = Blame(ruled_out=found.ruled_out)
+        return _retyped(failure, misfit, end.node, unblamed, weighed(UNGROUNDED), sign)
     return None
+
+
+def _on_one_day(failure: Failure, misfit: Misfit, change: Change) -> Incident | None:
+    """An edit needs a source's column to be of another type. None if the edit alone is at fault."""
+    source, column = misfit.end.node, misfit.end.column
+    if any(mentions(line, column) and _CAST.search(line) for line in change.removed):
+        return None
+    question = f"Was {column} {_WORDS[misfit.needed]} in {source.label} when the edit was written?"
+    if trace := _trace(failure, misfit):
+        retyped = _retyped(failure, misfit, source, Blame(), weighed(NAMED, doubted=True), trace)
+        instead = commit_instead(change, Cause.SQL_ERROR, question)
+        return replace(retyped, trigger=as_trigger(change), alternatives=(instead,))
+    # The same signs, asked about the type that it has.
+    family = family_of(misfit.actual, failure.probes.dialect) or ""
+    own = replace(misfit.end, path=(failure.node, source))
+    if _stored_trace(failure, own, family) or _holds_words(failure, misfit):
+        return None
+    instead = source_instead(source, column, f"changed the type of {column}", question)
+    return explain_mistake(failure, alternatives=(instead,))
+
+
+def _holds_words(failure: Failure, misfit: Misfit) -> bool:
+    """Text without a digit never was a number or a time."""
+    values = failure.probes.some_values(misfit.end.node, misfit.end.column)
+    has_digits = any(character.isdigit() for value in values for character in str(value))
+    return misfit.needed in ("int", "timestamp") and bool(values) and not has_digits
 
 
 def family_of(spelled: str | None, dialect: str) -> str | None:
@@ -124,15 +165,20 @@ def _as(failure: Failure, parent: Node, name: str, family: str) -> str:
 
 def _trace(failure: Failure, misfit: Misfit) -> str | None:
     """What shows that the column once had the type that is needed, as a clause."""
-    end, dialect = misfit.end, failure.probes.dialect
-    declared = documented(end.node, end.column)
-    if declared and family_of(declared.data_type, dialect) == misfit.needed:
+    valid = f"the view {failure.node.label} was valid when created"
+    trace = _stored_trace(failure, misfit.end, misfit.needed)
+    return trace or (valid if was_valid(failure) else None)
+
+
+def _stored_trace(failure: Failure, end: End, family: str) -> str | None:
+    dialect, declared = failure.probes.dialect, documented(end.node, end.column)
+    if declared and family_of(declared.data_type, dialect) == family:
         return f"the project documents it as {declared.data_type}"
     for node in end.path[:-1]:
         kind = (failure.probes.stored(node) or {}).get(end.column)
-        if family_of(kind, dialect) == misfit.needed:
+        if family_of(kind, dialect) == family:
             return f"it was {kind} when {node.label} was last built"
-    return f"the view {failure.node.label} was valid when created" if was_valid(failure) else None
+    return None
 
 
 def _weak_sign(failure: Failure) -> str | None:
@@ -142,7 +188,12 @@ def _weak_sign(failure: Failure) -> str | None:
 
 
 def _retyped(
-    failure: Failure, misfit: Misfit, supplier: Node, found: Blame, proven: bool, *signs: str
+    failure: Failure,
+    misfit: Misfit,
+    supplier: Node,
+    found: Blame,
+    confidence: Confidence,
+    *signs: str,
 ) -> Incident:
     column, needed = failure.spelled(misfit.end.column, misfit.end.node), _WORDS[misfit.needed]
     place = place_of_word(failure.scene.project, supplier, column)
@@ -153,7 +204,7 @@ def _retyped(
         *signs,
         *found.because,
         statement=f"{supplier.label} changed the type of {column} to {misfit.actual}",
-        confidence=Confidence.PROVEN if proven else Confidence.LIKELY,
+        confidence=confidence,
         origin=Origin(
             node=supplier.id, column=column, file=place.file, line=place.line, commit=found.commit
         ),

@@ -24,6 +24,7 @@ messages:
     - Quota exceeded|exceeded limit for bytes billed|Response too large|The query is too large
     - Too many partitions|query is too complex
   permission:
+    - 'Access Denied: Table (?P<relation>[\w.:-]+\w)'
     - prohibited by organization's policy|insufficient authentication scopes|Drive credentials
   memory: [could not be executed in the allotted memory]
   client-timeout: [did not complete within the designated timeout]
@@ -42,7 +43,8 @@ messages:
     - (Field name|Name) (?P<column>\w+) (not found inside|does not exist in)
   missing-file: ['Not found: (URIs?|Files?) ']
   missing-relation:
-    - 'Not found: (Table|Dataset) (?P<relation>[\w.:-]+)'
+    - 'Not found: Table (?P<relation>[\w.:-]+)'
+    - 'Not found: Dataset (?P<relation>(?P<schema>[\w.:-]+))'
     - 'Not found: (Model|Routine|Connection|View)|does not match any table'
   type-mismatch: [No matching signature for, has incompatible types, Invalid cast from]
   missing-function: ['(Function|Type) not found: (?P<name>[\w.]+)']

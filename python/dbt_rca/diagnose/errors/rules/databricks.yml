@@ -7,7 +7,9 @@ messages:
     - Concurrent(Append|DeleteRead|DeleteDelete|Transaction|Write)Exception
     - (Metadata|Protocol)ChangedException
   login: [Credential was not sent or was of an unsupported type]
-  permission: ['User does not have [A-Z ]+ on']
+  permission:
+    - User does not have [A-Z ]+ on
+    - User does not have [A-Z ]+ on (Table|View) '(?P<relation>[^']+)'
   memory: [GC overhead limit, exceeding (physical )?memory limits, spark\.driver\.maxResultSize]
   connection-lost: [Invalid (Session|Operation)Handle]
   profile: [Catalog namespace is not supported, Unity Catalog is not enabled]
@@ -15,7 +17,8 @@ messages:
     - (column|variable|parameter) with name (?P<column>\S+) cannot be resolved
     - cannot resolve '(?P<column>[^']+)' given input columns
   missing-relation:
-    - The (table or view|schema) (?P<relation>\S+) cannot be found
+    - The table or view (?P<relation>\S+) cannot be found
+    - The schema (?P<relation>(?P<schema>\S+)) cannot be found
     - 'Table or view not found: (?P<relation>[\w.`]+)'
   missing-function: ['Cannot resolve (function|routine) `(?P<name>[^`]+)`']
   syntax: ['Syntax error at or near ''(?P<name>[^'']+)''']

@@ -27,7 +27,9 @@ messages:
     - Column "(?P<column>[^"]+)" (in \w+ list not found|referenced that exists in the SELECT)
   stale-view: [Contents of view were altered]
   missing-file: ['No files found that match the pattern "(?P<relation>[^"]+)"']
-  missing-relation: ['(Table|Schema) with name "?(?P<relation>[^"\n]+?)"? does not exist']
+  missing-relation:
+    - Table with name "?(?P<relation>[^"\n]+?)"? does not exist( because schema "(?P<schema>[^"]+)")?
+    - Schema with name "?(?P<relation>(?P<schema>[^"\n]+?))"? does not exist
   dependent-objects: ['Dependency Error:']
   type-mismatch:
     - No function matches the given name and argument types '(?P<name>\w+)?

@@ -26,7 +26,9 @@ messages:
   quota:
     - exceeds temp_file_limit|stack depth limit|out of shared memory|(row|index row) .*too big
     - (target lists|tables) can have at most|index row (size|requires)
-  permission: [must be (owner|superuser|member) of, in a read-only transaction]
+  permission:
+    - must be (owner|superuser|member) of|in a read-only transaction
+    - permission denied for (table|relation|(materialized )?view) (?P<relation>\S+)
   certificate: [server does not support SSL, root certificate file]
   memory: [could not resize shared memory segment, invalid memory alloc request]
   statement-timeout: [due to statement timeout]
@@ -45,7 +47,9 @@ messages:
   missing-column:
     - column "?(?P<column>[^"\n]+?)"? does not exist
     - column "(?P<column>[^"]+)" specified in USING clause does not exist
-  missing-relation: ['(relation|table|schema) "(?P<relation>[^"]+)" does not exist']
+  missing-relation:
+    - (relation|table) "(?P<relation>[^"]+)" does not exist
+    - schema "(?P<relation>(?P<schema>[^"]+))" does not exist
   dependent-objects: [because other objects depend on it, used by a view or rule]
   type-mismatch:
     - operator does not exist|types .* cannot be matched|cannot cast type|must be type boolean

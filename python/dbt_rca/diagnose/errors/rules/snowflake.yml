@@ -26,7 +26,8 @@ messages:
     - free trial has ended
     - Max LOB size|maximum number of expressions in a list|Recursive Join ran out
   missing-or-hidden:
-    - (Object|Table|View|Schema|Database) '(?P<relation>[^']+)' does not exist or not authorized
+    - (Object|Table|View) '(?P<relation>[^']+)' does not exist or not authorized
+    - (Schema|Database) '(?P<relation>(?P<schema>[^']+))' does not exist or not authorized
     - Object does not exist, or operation cannot be performed
   statement-timeout: [reached its statement or warehouse timeout]
   interrupted: [SQL execution canceled]

@@ -11,12 +11,14 @@ messages:
   quota: [Exceeded limit of \d+ open (writers|partitions)]
   memory: [exceeded .*memory limit, exhausted resources at this scale factor]
   statement-timeout: [exceeded (the )?maximum .*time limit]
+  permission: ['Access Denied: Cannot select from .*?(table|view) (?P<relation>[\w.$-]+)']
   missing-column:
     - Column \\?'(?P<column>[^'\\]+)\\?' (cannot be resolved|is missing from)
     - View '(?P<relation>[^']+)' is stale.* different name from column \[(?P<column>[^\]]+)\]
   stale-view: ['View ''(?P<relation>[^'']+)'' is stale']
   missing-relation:
-    - (Table|Schema) '?(?P<relation>[\w.$-]+|(?<=')[^'\n]+)'? does not exist(?! or not auth)
+    - Table '?(?P<relation>[\w.$-]+|(?<=')[^'\n]+)'? does not exist(?! or not auth)
+    - Schema '?(?P<relation>(?P<schema>[\w.$-]+|(?<=')[^'\n]+))'? does not exist(?! or not auth)
   profile: ['Catalog ''?[\w-]+''? (does not exist|not found)']
   type-mismatch:
     - Cannot apply operator|Cannot find common type
