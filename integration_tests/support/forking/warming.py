@@ -27,7 +27,7 @@ for name in ("duckdb", "postgres"):
     import_module(f"sqlglot.dialects.{name}")
 for name in ("sqlite", "postgresql"):
     import_module(f"sqlalchemy.dialects.{name}")
-for name in ("dbt_rca.diagnose.data.inquiry", "httpx"):
+for name in ("dbt_rca.diagnose.verdicts.inquiry", "httpx"):
     import_module(name)
 import_module("dbt_rca.diagnose.errors.classify").classify("Its rules are compiled on first use.")
 # dbt then remembers how each macro parses, by its text.

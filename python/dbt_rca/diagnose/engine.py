@@ -44,7 +44,7 @@ def diagnose(scene: Scene) -> Diagnosis:
         incidents = [*errors, *(unexplained(scene.project, result) for result in checks)]
     else:
         # Imported here, so that explaining artifacts alone stays quick.
-        from dbt_rca.diagnose.data.inquiry import inquire
+        from dbt_rca.diagnose.verdicts.inquiry import inquire
 
         incidents, notes, traces = inquire(scene, checks, errors)
     blast = Blast(scene.project, scene.run, scene.reader)

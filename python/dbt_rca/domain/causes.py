@@ -15,7 +15,7 @@ class Category(StrEnum):
 
 class Confidence(StrEnum):
     PROVEN = "proven"
-    """The failure goes away without the suspect rows or code, or the engine names the spot."""
+    """A grounded cure ends the failure, or the engine names the spot, and no rival survives."""
     LIKELY = "likely"
     UNKNOWN = "unknown"
 
@@ -58,6 +58,8 @@ class Cause(StrEnum):
     FUTURE_WATERMARK = "future-watermark"
     MISSING_UNIQUE_KEY = "missing-unique-key"
     NULL_UNIQUE_KEY = "null-unique-key"
+    MERGE_SETTING = "merge-setting"
+    PARTIAL_INCREMENT = "partial-increment"
     OVERLAPPING_RUNS = "overlapping-runs"
     OUTDATED_TABLE = "outdated-table"
     SNAPSHOT_UPDATED_AT = "snapshot-updated-at"

@@ -6,14 +6,31 @@ from sqlglot import exp
 
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.project import Node, as_names
-from dbt_rca.sql.build import Expr, all_of, among, fails, numbered, union_all
-from dbt_rca.sql.conditions import bind_columns, parse_condition
+from dbt_rca.sql.build import (
+    Expr,
+    all_of,
+    among,
+    choice,
+    column,
+    fails,
+    identifier,
+    is_null,
+    named,
+    numbered,
+    union_all,
+)
+from dbt_rca.sql.conditions import bind_columns, parse_condition, spelled
 from dbt_rca.sql.flatten import Untraceable
 from dbt_rca.sql.relations import Relation, Stored
 from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.tracer import Tracer
 from dbt_rca.worlds.values import as_stored_in
 from dbt_rca.worlds.world import World
+
+MERGE_SETTINGS = (
+    *("incremental_predicates", "predicates"),
+    *("merge_update_columns", "merge_exclude_columns"),
+)
 
 
 def stored_table(tracer: Tracer, node: Node) -> Stored:
@@ -42,14 +59,43 @@ def next_rows(world: World, node: Node, held: Relation) -> Relation:
 
 def after_run(world: World, node: Node, held: Relation) -> Relation:
     """What the table holds after that run."""
-    tracer, coming = world.tracer, Rows(next_rows(world, node, held))
-    staying = Rows(held)
+    return merged(world.tracer, node, held, next_rows(world, node, held))
+
+
+def merged(
+    tracer: Tracer, node: Node, held: Relation, selected: Relation, without: str = ""
+) -> Relation:
+    """The table after a run that selects these rows. `without` is one of `MERGE_SETTINGS`."""
+    staying, coming, columns = Rows(held), Rows(selected), selected.every_column()
+    written = coming.select(columns)
     if key := unique_key(tracer, node):
         matched = among(key, coming.select(numbered(key)))
-        staying = staying.where(fails(all_of(matched, *visible_to_the_merge(tracer, node))))
-    columns = coming.relation.every_column()
-    both = union_all(staying.select(columns), coming.select(columns))
-    return tracer.graph.define(f"{node.name}_after", both)
+        visible = [] if without.endswith("predicates") else visible_to_the_merge(tracer, node)
+        staying = staying.where(fails(all_of(matched, *visible)))
+        if not without.endswith("columns") and (frozen := _never_updated(node, selected)):
+            written = _keeping(frozen, key, Rows(held, all_of(*visible)), coming)
+    return tracer.graph.define(f"{node.name}_after", union_all(staying.select(columns), written))
+
+
+def _never_updated(node: Node, rows: Relation) -> list[str]:
+    updated, excluded = (
+        {spelled(name, rows.columns) for name in as_names(node.config.get(setting))}
+        for setting in ("merge_update_columns", "merge_exclude_columns")
+    )
+    merges = node.config.get("incremental_strategy") in (None, "merge")
+    return [n for n in rows.columns if merges and (n in excluded or (updated and n not in updated))]
+
+
+def _keeping(frozen: list[str], key: list[Expr], held: Rows, coming: Rows) -> exp.Select:
+    """The coming rows, each with the stored values of those columns if it replaces a row."""
+    keys, columns = numbered(key, "rca_key_"), coming.relation.every_column()
+    old, new = (rows.select({**keys, **columns}) for rows in (held, coming))
+    is_new = is_null(column(next(iter(keys)), "old"))
+    outputs = {name: column(name, "new") for name in columns}
+    kept = {name: choice([(is_new, outputs[name])], column(name, "old")) for name in frozen}
+    on = all_of(*(column(name, "old").eq(column(name, "new")) for name in keys))
+    query = exp.select(*named({**outputs, **kept})).from_(new.subquery(identifier("new")))
+    return query.join(old.subquery(identifier("old")), on=on, join_type="left")
 
 
 def visible_to_the_merge(tracer: Tracer, node: Node) -> list[Expr]:

@@ -1,5 +1,8 @@
 """A seed's file as a relation, so that an edit to it can be replayed before it is loaded."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from sqlglot import exp
 
 from dbt_rca.dbt_io.seeds import UNREADABLE, seed_lines
@@ -13,7 +16,7 @@ from dbt_rca.worlds.values import as_stored_in
 _MOST_VALUES = 30_000
 
 
-def seed_rows(tracer: Tracer, seed: Node, table: Relation) -> Relation:
+def seed_rows(tracer: Tracer, seed: Node, table: Relation, as_text: Sequence[str] = ()) -> Relation:
     """In the types that its table has, which dbt keeps unless it is fully refreshed."""
     assert isinstance(table, Stored)
     try:
@@ -28,4 +31,5 @@ def seed_rows(tracer: Tracer, seed: Node, table: Relation) -> Relation:
     values = exp.values(cells or [(None,) * len(header)], "v", list(map(identifier, table.columns)))  # type: ignore[arg-type]
     query = exp.select(*(exp.column(identifier(name)) for name in table.columns)).from_(values)
     written = tracer.graph.define(f"{seed.name}_file", query if rows else query.where(exp.false()))
-    return as_stored_in(tracer, table, written)
+    retyped = replace(table, types={**table.types, **dict.fromkeys(as_text, "varchar")})
+    return as_stored_in(tracer, retyped, written)

@@ -5,8 +5,8 @@ from msgspec.structs import replace
 
 from dbt_rca.config.loader import load_settings
 from dbt_rca.diagnose import diagnose
-from dbt_rca.diagnose.data.seed_lines import in_seed_file
 from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.verdicts.seed_lines import in_seed_file
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.incident import Origin, SourceRef
 from dbt_rca.domain.project import Node, Project

@@ -31,10 +31,10 @@ def test_at_whichever_statement_the_rows_go_no_other_cause_is_named(case):
         w, mend = case()
         run, query = w.run_tests(), w.query
 
-        def mending(sql, w=w, mend=mend, query=query, moment=moment):
+        def mending(sql, rows=None, w=w, mend=mend, query=query, moment=moment):
             if len(w.statements) == moment:
                 w.execute(mend)
-            return query(sql)
+            return query(sql, rows)
 
         w.query = mending
         diagnosis = diagnose(Scene(project=w.project, run=run, reader=w, compiler=w))

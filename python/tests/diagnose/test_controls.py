@@ -62,18 +62,24 @@ def test_a_table_that_was_built_from_the_fault_joins_it():
 
 @pytest.mark.parametrize(
     ("is_purged", "expected"),
-    [(True, ("outdated-table", "facts")), (False, ("missing-parent", "raw.customers"))],
+    [
+        (True, ("outdated-table", "facts", "likely")),
+        (False, ("missing-parent", "raw.customers", "proven")),
+    ],
 )
 def test_an_orphan_that_only_a_table_still_holds_needs_no_parent(is_purged, expected):
     w = shop("update {orders} set customer_id = 11 where id = 35")
     w.model("facts", "select id, customer_id from {orders}", "incremental")
     w.test("relationships", "facts", "customer_id", to="customers", field="id")
     w.execute(f"delete from {{orders}} where id = 35 and {is_purged}")
-    assert verdict(only(w)) == (*expected, "proven")
+    assert verdict(only(w)) == expected
 
 
-@pytest.mark.parametrize(("days", "cause"), [(9, "wrong-watermark-column"), (0, "outdated-table")])
-def test_a_watermark_is_only_told_to_use_a_column_that_moved(days, cause):
+@pytest.mark.parametrize(
+    ("days", "cause", "confidence"),
+    [(9, "wrong-watermark-column", "proven"), (0, "outdated-table", "likely")],
+)
+def test_a_watermark_is_only_told_to_use_a_column_that_moved(days, cause, confidence):
     w = shop("update {orders} set cents = null where id = 5")
     w.execute("alter table {orders} add column updated_at timestamp")
     w.execute("update {orders} set updated_at = loaded_at")
@@ -83,4 +89,4 @@ def test_a_watermark_is_only_told_to_use_a_column_that_moved(days, cause):
     w.test("not_null", "facts", "cents")
     mended = f"cents = 1, updated_at = updated_at + to_days({days})"
     w.execute(f"update {{orders}} set {mended} where id = 5")
-    assert verdict(only(w)) == (cause, "facts", "proven")
+    assert verdict(only(w)) == (cause, "facts", confidence)

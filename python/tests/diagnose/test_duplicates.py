@@ -208,7 +208,7 @@ def test_of_two_joins_that_repeat_most_keys_the_later_is_proven_only_by_a_declar
         w.test("unique", "paid", "entry")
     found = only(w)
     assert verdict(found) == ("join-fan-out", "mart", confidence)
-    assert any("paid joins raw.payments" in factor for factor in found.contributing) != is_meant
+    assert any("paid joins raw.payments" in other.story for other in found.alternatives) != is_meant
 
 
 def test_a_total_that_two_faults_move_joins_both():

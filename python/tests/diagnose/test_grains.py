@@ -61,14 +61,31 @@ def test_a_deduplication_by_a_column_that_changes_is_blamed():
 
 
 @pytest.mark.parametrize(
-    ("ranking", "partition", "key"),
-    [("rank", "parcel", "parcel / seen"), ("row_number", "parcel, place", "parcel")],
+    ("ranking", "partition"), [("rank", "parcel"), ("row_number", "parcel, place")]
 )
-def test_rows_that_a_deduplication_cannot_choose_between_are_blamed(ranking, partition, key):
+def test_rows_that_tie_with_no_id_of_their_own_leave_two_stories(ranking, partition):
     tie = "insert into {scans} select * replace ('van' as place) from {scans} where hour(seen) = 14"
     found = duplicated(latest(ranking, partition), tie)
-    assert verdict(found) == ("duplicate-in-source", "raw.scans", "proven")
-    assert f"holds {key} 4" in found.because[-1]
+    assert verdict(found) == ("wrong-grain", "mart", "likely")
+    assert len(found.alternatives) == 1
+
+
+@pytest.mark.parametrize(
+    ("new_id", "expected"),
+    [
+        ("99", ("wrong-grain", "mart", "proven")),
+        ("scan_id", ("duplicate-in-source", "raw.scans", "proven")),
+    ],
+)
+def test_a_ranking_is_at_fault_for_a_tie_only_between_rows_of_their_own(new_id, expected):
+    found = duplicated(
+        latest("rank", "parcel"),
+        "alter table {scans} add column scan_id int",
+        "update {scans} set scan_id = parcel * 3 + step",
+        f"insert into {{scans}} select * replace ({new_id} as scan_id) from {{scans}}"
+        " where scan_id = 14",
+    )
+    assert verdict(found) == expected
 
 
 PIVOTS = ["min(case when step = {} then seen end)", "min(seen) filter (where step = {})"]

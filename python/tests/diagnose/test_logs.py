@@ -103,6 +103,7 @@ def test_a_lost_task_is_the_error_only_when_its_job_was_aborted(write):
 
 def test_dbts_log_gives_each_node_its_error_and_each_invocation_its_own(write):
     path = write(DBT_LOG)
+    os.utime(path, (JUNE_FIRST_AT_THREE + 9 * 3600,) * 2)
     found = [(it.origin.file, it.category) for it in read_logs([path]).incidents]
     assert found == [("models/a.sql", "logic"), ("models/b.yml", "data")]
     (incident,) = read_logs([path], follow="22222222-2222-2222-2222-222222222222").incidents

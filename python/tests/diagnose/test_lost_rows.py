@@ -67,7 +67,7 @@ def test_new_rows_that_meet_a_standing_filter_are_named():
     found = with_receipts("insert into {receipts} values (90, 5, 1, 'new.csv', '2026-06-09')")
     assert verdict(found) == ("bad-value-in-source", "raw.receipts", "likely")
     assert refs(found) == {("new.csv",): 1}
-    assert any("filter in staged" in factor for factor in found.contributing)
+    assert any("filter in staged" in other.story for other in found.alternatives)
 
 
 def test_old_rows_are_not_blamed_when_what_they_refer_to_has_changed():
@@ -80,7 +80,7 @@ def test_old_rows_are_not_blamed_when_what_they_refer_to_has_changed():
 
 
 def test_a_total_that_lacks_rows_with_no_parent_names_them():
-    found = with_receipts("insert into {receipts} values (90, 41, 1, 'new.csv', '2026-06-09')")
+    found = with_receipts("insert into {receipts} values (90, 40, 1, 'new.csv', '2026-06-09')")
     assert verdict(found) == ("late-data", "raw.orders", "proven")
     assert refs(found) == {("new.csv",): 1}
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from dbt_rca.domain.project import label_of
 from support.diagnosing import BY_FILE, only, refs, shop, verdict
 
 
@@ -33,7 +34,7 @@ def with_codes(*changes, asked="code", held="code", on="", pii=()):
     [
         ("", ("bad-value-in-source", "raw.sales", "likely")),
         ("store-4", ("bad-value-in-source", "raw.sales", "likely")),
-        ("S1100", ("missing-parent", "raw.stores", "proven")),
+        ("S1100", ("missing-parent", "raw.stores", "likely")),
     ],
 )
 def test_a_key_in_another_format_is_blamed_where_it_is_used(code, expected):
@@ -41,16 +42,23 @@ def test_a_key_in_another_format_is_blamed_where_it_is_used(code, expected):
     assert (verdict(found), refs(found)) == (expected, {("day3.csv",): 1})
 
 
+@pytest.mark.parametrize(("rows", "stories"), [("id = 35", ["raw.sales"]), ("id in (25, 35)", [])])
+def test_a_key_that_one_load_alone_uses_may_be_mistyped(rows, stories):
+    found = with_codes(f"update {{sales}} set code = 'S1100' where {rows}")
+    assert [label_of(other.origin.node) for other in found.alternatives] == stories
+    assert found.confidence == ("likely" if stories else "proven")
+
+
 def test_free_text_has_no_format():
     named = "update {%s} set code = repeat('x', code[2:]::int)"
     new = "update {sales} set code = 'Home & Garden' where id = 35"
     found = with_codes(named % "sales", named % "stores", new)
-    assert verdict(found) == ("missing-parent", "raw.stores", "proven")
+    assert verdict(found) == ("missing-parent", "raw.stores", "likely")
 
 
 def test_a_private_key_is_not_shown_when_its_format_is_judged():
     found = with_codes("update {sales} set code = 'S1100' where id = 35", pii=["code"])
-    assert verdict(found) == ("missing-parent", "raw.stores", "proven")
+    assert verdict(found) == ("missing-parent", "raw.stores", "likely")
     assert "S1100" not in repr(found)
 
 

@@ -5,6 +5,7 @@ from typing import Self
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.defect import Defect
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.data.lack import Lack, Orphans
@@ -50,7 +51,9 @@ class Absent(Defect):
 
     def at_source(self, stored: Stored) -> list[Finding]:
         lack = Lack(self.tracer, stored, self.key, self.wanted, self.rewriting)
-        return never_arrived(lack, self.orphans, self.trail.unsure(self.is_summed))
+        return never_arrived(
+            lack, self.orphans, self.trail.forking(hints.NEVER_DUE, when=self.is_summed)
+        )
 
     def only_in_table(self, node: Node, computed: Self) -> list[Finding]:
         found = skipped_by_runs(self.tracer, node, computed.rows, self.trail)
@@ -69,7 +72,8 @@ class Absent(Defect):
         ]
         lost = [found for findings in each for found in findings if _had_the_keys(found)]
         return lost or [
-            replace(found, trail=found.trail.unsure(len(each) > 1)) for found in each[0]
+            replace(found, trail=found.trail.forking(hints.NEVER_DUE, when=len(each) > 1))
+            for found in each[0]
         ]
 
     def through_select(self, step: Select) -> list[Finding]:
@@ -87,7 +91,8 @@ class Absent(Defect):
         if item is None or item.relation is None or not own:
             return [self.stuck(f"{tracer.name_of(step)} computes the key, and never gives these")]
         here = self._of_parts(own) if len(own) < len(key) else self
-        here = here.on(here.trail.unsure(len(own) < sum(map(bool, map(step.columns_in, key)))))
+        is_partial = len(own) < sum(map(bool, map(step.columns_in, key)))
+        here = here.on(here.trail.forking(hints.ANOTHER_VALUE, when=is_partial))
         inner = here._at(item.relation, [unqualified(key[n]) for n in own])
         inner = replace(inner, is_summed=self.is_summed or step.group_keys is not None)
         values = (step.outputs[name] for name in column_names(*self.key) if name in step.outputs)
@@ -140,4 +145,4 @@ class Absent(Defect):
 
 def _had_the_keys(found: Finding) -> bool:
     """Of a union's branches, all but one lack any given key."""
-    return found.category is Category.LOGIC or found.has_rival
+    return found.category is Category.LOGIC or bool(found.rivals)

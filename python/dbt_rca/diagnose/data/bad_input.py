@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.loads import ORDINARY_SHARE
 from dbt_rca.diagnose.data.outliers import odd_one_out
@@ -27,7 +28,6 @@ _STEPS = {
         "Correct {columns} in {table}. If zero is valid, divide by nullif(divisor, 0)."
     ),
 }
-_MISREAD = "Or the source was always like this, and a model or the test takes it wrongly."
 _OTHER_STEP = (
     "Correct {columns} in {table}. If the value is valid, teach the models and the test about it."
 )
@@ -64,9 +64,12 @@ def arrived_bad(
             " that, not a few or one batch"
         )
         blamed = suspects[-1].trail.showing(spread).clearing("bad source rows", because)
-        return replace(suspects[-1], trail=blamed.unsure(share < 0.5), rows=None)
-    trail = trail.showing(spread).unsure(
-        bool(suspects) and bad > 2 and not confined and cause is Cause.BAD_VALUE_IN_SOURCE
+        return replace(
+            suspects[-1], trail=blamed.forking(hints.BAD_ROWS, when=share < 0.5), rows=None
+        )
+    trail = trail.showing(spread).forking(
+        hints.RIGHT_VALUES,
+        when=bool(suspects) and bad > 2 and not confined and cause is Cause.BAD_VALUE_IN_SOURCE,
     )
     is_null = cause is Cause.NULL_IN_SOURCE
     held = f"a null {names}" if is_null else f"{names} {some_values(tracer, rows, columns)}"
@@ -82,7 +85,7 @@ def arrived_bad(
         trail=trail.saying(why),
         rows=rows,
         columns=tuple(columns),
-        unless_new=_MISREAD if is_the_rule else None,
+        if_always_so=hints.ALWAYS_SO if is_the_rule else None,
         cure={table: without(tracer.graph, rows)},
         second_cure={table: with_usual_values(tracer.graph, rows, columns)},
         prevention=Prevention(node=table.node, test="not_null", column=columns[0])
@@ -93,9 +96,7 @@ def arrived_bad(
     if cause is Cause.BAD_VALUE_IN_SOURCE and confined:
         # A whole batch that has shifted settles what the walk could only guess.
         return (
-            rescaled_batch(
-                tracer, replace(found, trail=replace(trail, is_sure=True)), rows, *columns
-            )
+            rescaled_batch(tracer, replace(found, trail=replace(trail, forks=())), rows, *columns)
             or found
         )
     return found

@@ -39,7 +39,6 @@ def symptom_of(tracer: Tracer, test: Node, result: NodeResult) -> Symptom:
 
 def findings_for(symptom: Symptom, result: NodeResult) -> list[Finding]:
     tracer, failing = symptom.tracer, symptom.failing
-    assert failing is not None
     stored = _stored_failures(tracer, symptom.node, result)
     if is_monitor(symptom.node):
         # A replay proves nothing about rows that the test no longer finds.

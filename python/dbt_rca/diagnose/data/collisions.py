@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from dbt_rca.diagnose.data.finding import Finding, Trail
-from dbt_rca.domain.causes import Category, Cause, Confidence
+from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.wording import listed
-from dbt_rca.sql.build import Expr, column_names, count, count_distinct, row_key
+from dbt_rca.sql.build import Expr, as_text, column_names, count, count_distinct, named, row_key
 from dbt_rca.sql.columns import plain_column
-from dbt_rca.sql.relations import Select
+from dbt_rca.sql.relations import Relation, Select
 from dbt_rca.sql.rows import Joined
 from dbt_rca.trace.tracer import Tracer
 
@@ -37,6 +37,7 @@ def colliding_key(
     claim = f"The repeated keys in {step.label}, and the different inputs that they were made from"
     apart = answer["different_inputs"] == answer["all_rows"]
     name = next((name for name, value in step.outputs.items() if value == derived[0]), None)
+    item = next((one for one in step.inputs_in(*parts) if one.relation), None)
     return Finding(
         cause=Cause.WRONG_EXPRESSION,
         category=Category.LOGIC,
@@ -44,8 +45,17 @@ def colliding_key(
         trail=trail.showing(answer.evidence(claim)).saying(
             f"{model} derives the key from {names}, and different rows get the same value"
         ),
-        confidence=Confidence.PROVEN if apart and trail.is_sure else Confidence.LIKELY,
+        rows=joined.rows_of(tracer.graph, item) if item else None,
+        cure=_kept_apart(tracer, step, name, parts) if apart and name else {},
+        cure_claim=f"with a key that keeps {names} apart",
         next_step=(
             f"Make the key in {model} keep all of {names} apart, with a separator and no rounding."
         ),
     )
+
+
+def _kept_apart(
+    tracer: Tracer, step: Select, name: str, parts: Sequence[Expr]
+) -> dict[Relation, Relation]:
+    whole = {**step.outputs, name: as_text(row_key(parts))}
+    return {step: tracer.graph.rewrite(step, step.body.select(*named(whole), append=False))}

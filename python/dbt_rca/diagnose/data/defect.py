@@ -123,6 +123,7 @@ def outdated_table(
         trail=trail.saying(
             f"{node.label} {kept}: its SQL on today's data does not give this result"
         ),
+        at_the_table=trail,
         cure={rows.relation: defined},
         cure_claim=f"with {node.label} rebuilt",
         next_step=f"Rebuild {node.label}: dbt-rca resume does it safely.",

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.phrases import from_batches
 from dbt_rca.diagnose.prevention import distribution_test
@@ -34,7 +35,9 @@ class Distortion:
             cause=self.cause,
             category=Category.DATA,
             origin=tracer.origin(table, column=name),
-            trail=trail.showing(self.evidence).saying(why).unsure(not self.is_sure),
+            trail=trail.showing(self.evidence)
+            .saying(why)
+            .forking(hints.ONE_WITNESS, when=not self.is_sure),
             rows=self.rows,
             columns=(name,),
             cure={table: corrected(tracer, self.rows, name, self.undone)},

@@ -10,7 +10,9 @@ from dbt_rca.diagnose.data.defect import Defect
 from dbt_rca.diagnose.data.fan_out import Lead, multiplying_inputs
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.data.finer_rows import (
+    kept_ties,
     key_taken_as_unique,
+    reduces,
     replaces,
     tied_on,
     too_wide_a_partition,
@@ -46,6 +48,8 @@ class Duplicates(Defect):
     is_lookup: bool = False
     suspect: Finding | None = None
     """With no such doubt: the SQL that is at fault if most of the source's keys repeat."""
+    was_reduced: bool = False
+    """The suspect tries to keep one row for each key, so nothing above it is asked to."""
 
     counted_as = "Surplus rows"
 
@@ -56,13 +60,16 @@ class Duplicates(Defect):
     def at_table(self, stored: Stored) -> Self | Finding:
         if self.doubt is None:
             is_promised = is_declared_unique(self.tracer, stored, self.key)
-            return replace(self, suspect=None) if is_promised else self
+            return replace(self, suspect=None, was_reduced=False) if is_promised else self
         verdict, evidence = judge(self.tracer, self.doubt, self.rows, self.key)
         if verdict is Verdict.GRAIN:
             return self.doubt.confirmed(evidence)
         if verdict is Verdict.RESTATED:
             found = arrived_twice(self.tracer, self.rows, self.key, self.trail, self.is_lookup)
-            return found.or_else(f"Or the SQL is at fault: {self.doubt.finding.trail.because[-1]}.")
+            return found.or_else(
+                f"Or the SQL is at fault: {self.doubt.finding.trail.because[-1]}.",
+                f"May {stored.label} have several rows for one key?",
+            )
         is_named = any(is_own_key(name, stored.label) for name in column_names(*self.key))
         doubt = replace(self.doubt, is_named_key=self.doubt.is_named_key or is_named)
         return replace(self, suspect=None, doubt=None if verdict is Verdict.DATA else doubt)
@@ -115,10 +122,15 @@ class Duplicates(Defect):
             return self._unless_doubted([wide])
         if self.doubt is None and (idle := unused_ranking(self.tracer, self.rows, key, self.trail)):
             return [idle]
-        if replaces(self.suspect, step, key):
+        if not self.was_reduced and replaces(self.suspect, step, key):
             walk = replace(walk, suspect=key_taken_as_unique(self.tracer, step, key, self.trail))
+        if reduces(self.tracer, step) and not self.was_reduced and self.doubt is None:
+            suspect = key_taken_as_unique(self.tracer, step, key, self.trail)
+            walk = replace(walk, suspect=suspect, was_reduced=True)
         if not (grouped or step.inputs[1:]) and (ties := tied_on(self.rows, key)):
             why = f"{self.tracer.name_of(step)} keeps all that tie on {listed(column_names(*ties))}"
+            if tied := kept_ties(self.tracer, self.rows, key, self.trail.saying(why)):
+                return [tied]
             walk, key = walk.on(walk.trail.saying(why)), [*key, *ties]
         return walk.among(joined, key, grouped=grouped)
 

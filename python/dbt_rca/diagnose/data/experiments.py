@@ -41,7 +41,6 @@ Trials = Iterator[list[Finding]]
 
 def by_experiment(symptom: Symptom, trail: Trail) -> list[Finding]:
     """The one thing whose undoing cures the failure, or nothing."""
-    assert symptom.failing is not None
     found: list[Finding] = []
     with suppress(ReadError, Untraceable):
         behind = in_order([symptom.failing], symptom.tracer.models.behind)
@@ -85,7 +84,7 @@ def _stale_tables(symptom: Symptom, steps: list[Relation], trail: Trail) -> Tria
         and not (node.keeps_history or node.materialized == "view")
         and (defined := tracer.models.definition(step))
     }
-    if not symptom.passes(symptom.replay({table: sql for table, (_, sql) in tables.items()})):
+    if not (tables and symptom.replay({table: sql for table, (_, sql) in tables.items()}).ends_it):
         return
     for table, (node, defined) in reversed(tables.items()):
         found = outdated_table(tracer, node, Rows(table), defined, trail.passing(Rows(table), None))
@@ -101,9 +100,9 @@ def _rebuilds(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
     if defined is None or not symptom.cured_by({step: defined}):
         yield []
     elif node.kind == "snapshot":
-        yield symptom.prove(snapshot_fault(tracer, node, passed))
+        yield symptom.tried(snapshot_fault(tracer, node, passed))
     else:
-        yield symptom.prove(differences(tracer, node, step, defined, passed))
+        yield symptom.tried(differences(tracer, node, step, defined, passed))
 
 
 def _repeats(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
@@ -214,7 +213,15 @@ def _left_joins(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
             cure_claim="with a full join in its place",
             next_step=f"Make {left} cover all of {right} in {model}, or keep the other rows too.",
         )
-        yield _cured(symptom, [found.or_else(f"Or {left} is incomplete, or {right} is wrong.")])
+        yield _cured(
+            symptom,
+            [
+                found.or_else(
+                    f"Or {left} is incomplete, or {right} is wrong.",
+                    f"Should {left} cover all of {right}?",
+                )
+            ],
+        )
 
 
 def _first(trials: Iterable[list[Finding]]) -> list[Finding]:
@@ -222,5 +229,5 @@ def _first(trials: Iterable[list[Finding]]) -> list[Finding]:
 
 
 def _cured(symptom: Symptom, findings: list[Finding]) -> list[Finding]:
-    tried = symptom.prove(findings)
-    return tried if tried != findings else []
+    tried = symptom.tried(findings)
+    return tried if any(found.is_cured for found in tried) else []

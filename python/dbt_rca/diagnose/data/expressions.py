@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.branches import branches_of
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.data.nulls import unhandled
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 _SHIFTS = (Cause.TIME_SHIFT, Cause.UNIT_CHANGE, Cause.SIGN_FLIP)
 _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Neg, exp.Paren, exp.Round, exp.Abs)
 _RARE = 0.1
+_MOST_SIDES = 3
 _PICKING = (exp.Min, exp.Max, exp.AnyValue, exp.First, exp.Last, exp.ArgMax, exp.ArgMin)
 
 
@@ -85,7 +87,7 @@ def among_several(walk: "BadValues", joined: Joined, values: Mapping[str, Expr])
     odd = odd_one_out(walk.tracer, walk.rows if outputs else joined, candidates) if usable else None
     if odd:
         name = list(values)[candidates.index(odd.value)]
-        trail = walk.trail.showing(odd.evidence).unsure(not odd.is_far)
+        trail = walk.trail.showing(odd.evidence).forking(hints.ANOTHER_VALUE, when=not odd.is_far)
         narrowed = replace(
             walk,
             columns=(name,),
@@ -97,14 +99,20 @@ def among_several(walk: "BadValues", joined: Joined, values: Mapping[str, Expr])
         return narrowed.explain(joined, values[name])
     if len(inputs) == 1 and not any(aggregates(v) or windows(v) for v in values.values()):
         read = [c.name for c in step.columns_in(*values.values())]
-        return walk.on(walk.trail.unsure()).into(joined, inputs[0], read)
+        return walk.on(walk.trail.forking(hints.ANOTHER_VALUE)).into(joined, inputs[0], read)
     why = f"{names} disagree in {walk.tracer.name_of(step)}"
-    for name, value in values.items() if plain else ():
-        # Either side may be wrong. One whose whole batch has changed speaks for itself.
-        side = replace(walk, columns=(name,), complaint=None, trail=walk.trail.saying(why))
+    if plain and (shifted := _shifted_side(walk.on(walk.trail.saying(why)), joined, values)):
+        return shifted
+    return [walk.lost_in(joined, f"{why}, and nothing shows which is wrong")]
+
+
+def _shifted_side(walk: "BadValues", joined: Joined, values: Mapping[str, Expr]) -> list[Finding]:
+    """Any of them may be wrong. One whose whole batch has changed speaks for itself."""
+    for name, value in values.items():
+        side = replace(walk, columns=(name,), complaint=None, seeks_a_shift=True)
         if shifted := [found for found in side.explain(joined, value) if found.cause in _SHIFTS]:
             return shifted
-    return [walk.lost_in(joined, f"{why}, and nothing shows which is wrong")]
+    return []
 
 
 def _coalesce(walk: "BadValues", joined: Joined, value: exp.Coalesce) -> list[Finding]:
@@ -161,6 +169,8 @@ def _aggregate(walk: "BadValues", joined: Joined, value: Expr) -> list[Finding]:
         joined, value = joined.where(picked[0]), picked[1]
     if isinstance(value, _PICKING) and (complaint := walk.about(value.this)):
         return walk.explain(joined.where(complaint), value.this)
+    if isinstance(value, _PICKING) and walk.seeks_a_shift:
+        return walk.explain(joined, value.this)
     summed = [call.this for call in aggregates(value) if not isinstance(call, exp.Count)]
     summed = [
         part
@@ -170,7 +180,8 @@ def _aggregate(walk: "BadValues", joined: Joined, value: Expr) -> list[Finding]:
     odd = odd_one_out(walk.tracer, joined, summed) if summed else None
     if (odd is None or not odd.is_far) and len(summed) == 1:
         # Any total is smaller without its largest parts, so that proves nothing.
-        odd, walk = far_above_the_rest(walk.tracer, joined, summed[0]), walk.on(walk.trail.unsure())
+        odd = far_above_the_rest(walk.tracer, joined, summed[0])
+        walk = walk.on(walk.trail.forking(hints.RIGHT_VALUES))
     if odd is None or not odd.is_far:
         computes = f"{walk.tracer.name_of(step)} computes {name}"
         if len(aggregates(value)) > 1 and _is_most_of_its_step(walk, step):
@@ -195,6 +206,10 @@ def _odd_operand(walk: "BadValues", joined: Joined, value: Expr, why: str) -> li
     operands = [n for n in leaves if not isinstance(n, _ARITHMETIC) and step.columns_in(n)]
     odd = odd_one_out(tracer, joined, step.columns_in(value) if operands == [value] else operands)
     suspect = walk.blaming(joined, value, f"{why}, and none of its inputs stands out")
+    if odd is None or not odd.is_far:
+        sides = {each.name: each for each in step.columns_in(value)[:_MOST_SIDES]}
+        if shifted := _shifted_side(walk.on(walk.trail.saying(why)), joined, sides):
+            return shifted
     if odd is None:
         answer = tracer.counts(bad=joined.select({"n": count()}), all=step.joined({"n": count()}))
         if answer["bad"] >= answer["all"] * _RARE:
@@ -202,11 +217,11 @@ def _odd_operand(walk: "BadValues", joined: Joined, value: Expr, why: str) -> li
         if len(inputs := step.inputs_in(value)) > 1:
             return [replace(walk.lost_in(joined, suspect.trail.because[-1]), origin=suspect.origin)]
         # Values that are each ordinary may still not fit together.
-        trail = walk.trail.saying(why).unsure()
+        trail = walk.trail.saying(why).forking(hints.RIGHT_VALUES)
         together = replace(walk, trail=trail, suspects=(*walk.suspects, suspect))
         read = [each.name for each in step.columns_in(value)]
         return together.into(joined, inputs[0], read, walk.about(value))
-    trail = walk.trail.showing(odd.evidence).unsure(not odd.is_far)
+    trail = walk.trail.showing(odd.evidence).forking(hints.ANOTHER_VALUE, when=not odd.is_far)
     trail = trail.saying(f"{why}, and {tracer.show(odd.value)} is out of its usual range")
     suspects = walk.suspects if odd.is_far else (*walk.suspects, suspect)
     return replace(walk, complaint=None, trail=trail, suspects=suspects).explain(joined, odd.value)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from dbt_rca.diagnose.data import complaints
+from dbt_rca.diagnose.data import complaints, hints
 from dbt_rca.diagnose.data.defect import Defect
 from dbt_rca.diagnose.data.duplicates import Duplicates
 from dbt_rca.diagnose.data.expressions import among_several
@@ -88,7 +88,11 @@ class Failures(Defect):
             return walk.seeking(Cause.NULL_IN_SOURCE).explain(joined, value)
         names = {value: column(name) for name, value in subjects.items()}
         said = None if complaint.find(exp.Query) else complaint.transform(lambda n: names.get(n, n))
-        walk = replace(walk, complaint=said, trail=self.trail.unsure(self.are_counted))
+        walk = replace(
+            walk,
+            complaint=said,
+            trail=self.trail.forking(hints.ONLY_COUNTED, when=self.are_counted),
+        )
         if len(subjects) == 1:
             return walk.explain(joined, next(iter(subjects.values())))
         return among_several(walk, joined, subjects)

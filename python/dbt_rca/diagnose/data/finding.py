@@ -4,8 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from dbt_rca.diagnose.judge import UNTRIED, Ground, Trial, judge
 from dbt_rca.domain.causes import Category, Cause, Confidence
-from dbt_rca.domain.incident import Evidence, Metric, Origin, Prevention, RuledOut
+from dbt_rca.domain.incident import (
+    Alternative,
+    Evidence,
+    Metric,
+    Origin,
+    Prevention,
+    RuledOut,
+    Trigger,
+)
 from dbt_rca.sql.relations import Relation
 from dbt_rca.sql.rows import Rows
 
@@ -18,8 +27,8 @@ class Trail:
     contributing: tuple[str, ...] = ()
     tables: tuple[tuple[Rows, int | None], ...] = ()
     """The bad rows in each table on the way, from the symptom upward."""
-    is_sure: bool = True
-    """False once a step was chosen on a hint, after which nothing counts as proven."""
+    forks: tuple[Alternative, ...] = ()
+    """The other side of each step that was chosen on a hint."""
     hides_sql: bool = False
     """Its queries have a private value written into them."""
 
@@ -42,8 +51,14 @@ class Trail:
     def hiding_sql(self) -> "Trail":
         return replace(self, hides_sql=True)
 
-    def unsure(self, doubtful: bool = True) -> "Trail":
-        return replace(self, is_sure=self.is_sure and not doubtful)
+    def forking(self, other: Alternative, *, when: bool = True) -> "Trail":
+        return replace(self, forks=(*self.forks, other)) if when else self
+
+
+@dataclass(frozen=True)
+class Rival:
+    told: Alternative
+    trial: Trial = UNTRIED
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,29 +77,69 @@ class Finding:
     """The columns to name those rows by, where their source has no file or batch."""
     misheld: tuple[Rows, ...] = ()
     """Where the origin's table is wrong: rows that it holds, and rows that its SQL gives."""
+    at_the_table: Trail | None = None
+    """For such a table, the trail before anything was made of it."""
     misheld_columns: tuple[str, ...] = ()
     repeats: tuple[str, ...] = ()
     """The key, if those rows are wrong in being there several times."""
     cure: Mapping[Relation, Relation] = field(default_factory=dict)
-    """Relations as they would be without the fault. If the failure then goes, it is proven."""
+    """Relations as they would be without the fault. The failure must go with them in place."""
     cure_claim: str = "without the rows at fault"
     second_cure: Mapping[Relation, Relation] = field(default_factory=dict)
     """Good values in place of the bad ones, for when leaving the rows out fails the test too."""
-    confidence: Confidence = Confidence.LIKELY
+    ground: Ground | None = None
+    """Only where the walk itself has shown one. Otherwise `verdicts/grounds.py` looks for it."""
+    trial: Trial = UNTRIED
+    rivals: tuple[Rival, ...] = ()
+    if_always_so: Alternative | None = None
+    """The rival if the source was always like this. A good run of the same code defeats it."""
+    trigger: Trigger | None = None
     began: datetime | None = None
     metric: Metric | None = None
     prevention: Prevention | None = None
     is_new_code: bool = False
-    has_rival: bool = False
-    """Mending another place would end the failure too, and no query can choose between them."""
     rows_are_unusual: bool = False
     """The code is at fault, but only because these rows are unlike any before."""
-    unless_new: str | None = None
-    """The rival story if the source was always like this, which only a good run rules out."""
 
-    def or_else(self, rival: str) -> "Finding":
-        """Another story fits the same evidence, so this one is at most likely."""
-        return replace(self, trail=self.trail.noting(rival).unsure(), has_rival=True)
+    @property
+    def confidence(self) -> Confidence:
+        if self.cause is Cause.UNKNOWN:
+            return Confidence.UNKNOWN
+        return judge(self._story, (rival.trial for rival in self._all_rivals))
+
+    @property
+    def is_cured(self) -> bool:
+        return bool(self.trial.reproduces and self.trial.ends_it)
+
+    @property
+    def alternatives(self) -> tuple[Alternative, ...]:
+        left = (r.told for r in self._all_rivals if r.trial.survives_beside(self._story))
+        return () if self.cause is Cause.UNKNOWN else tuple({o.story: o for o in left}.values())
+
+    @property
+    def _story(self) -> Trial:
+        return replace(self.trial, ground=self.ground)
+
+    @property
+    def _all_rivals(self) -> list[Rival]:
+        return [*self.rivals, *map(Rival, self.trail.forks)]
+
+    def or_else(self, story: str, settled_by: str) -> "Finding":
+        """Another story fits the same evidence, and no query can choose."""
+        return self.against(Rival(Alternative(story=story, settled_by=settled_by)))
+
+    def against(self, rival: Rival) -> "Finding":
+        return replace(self, rivals=(*self.rivals, rival))
+
+    def as_rival(self, story: str, settled_by: str) -> Rival:
+        told = Alternative(
+            story=story,
+            settled_by=settled_by,
+            cause=self.cause,
+            category=self.category,
+            origin=self.origin,
+        )
+        return Rival(told, self._story)
 
     def with_second_cure(self) -> "Finding":
         if not self.second_cure:
@@ -100,8 +155,9 @@ class Finding:
     @property
     def is_open(self) -> bool:
         """Something else may explain the failure better."""
-        vague = self.cause in (Cause.UNKNOWN, Cause.WRONG_EXPRESSION) or not self.trail.is_sure
-        return vague and not self.has_rival and self.confidence is not Confidence.PROVEN
+        vague = self.cause in (Cause.UNKNOWN, Cause.WRONG_EXPRESSION) or self.trail.forks
+        is_shown = self.is_cured and not self.trail.forks
+        return bool(vague) and not (self.rivals or is_shown)
 
 
 def dead_end(origin: Origin, trail: Trail, why: str, rows: Rows | None = None) -> Finding:
@@ -110,7 +166,6 @@ def dead_end(origin: Origin, trail: Trail, why: str, rows: Rows | None = None) -
     return Finding(
         cause=Cause.UNKNOWN,
         category=Category.UNKNOWN,
-        confidence=Confidence.UNKNOWN,
         origin=origin,
         trail=trail.saying(why),
         rows=rows,

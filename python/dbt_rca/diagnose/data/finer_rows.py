@@ -8,11 +8,12 @@ from sqlglot import exp
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.wording import listed
-from dbt_rca.sql.build import Expr, column, column_names, conjuncts, count_distinct, row_key
-from dbt_rca.sql.columns import plain_column
-from dbt_rca.sql.relations import Relation, Select
+from dbt_rca.sql.build import Expr, column, column_names, conjuncts, count, count_distinct, row_key
+from dbt_rca.sql.columns import copies, places_in, plain_column, steady_columns
+from dbt_rca.sql.relations import Relation, Select, Stored
 from dbt_rca.sql.rows import Joined, Rows
 from dbt_rca.sql.variants import one_per_key
+from dbt_rca.trace.refs import bookkeeping, is_own_key
 from dbt_rca.trace.tracer import Tracer
 
 _RANKINGS = (exp.RowNumber, exp.Rank, exp.DenseRank)
@@ -23,12 +24,20 @@ def key_taken_as_unique(tracer: Tracer, step: Select, key: Sequence[Expr], trail
     model, names = tracer.name_of(step), listed(column_names(*key))
     derived = _derived(step, key)
     if derived is None:
-        return Finding(
+        found = Finding(
             cause=Cause.WRONG_GRAIN,
             category=Category.LOGIC,
             origin=tracer.origin(step),
             trail=trail.saying(f"{model} does not reduce its rows to one for each {names}"),
+            cure=_one_each(tracer, step, key),
+            cure_claim=f"with {step.label} at the grain of the key",
             next_step=f"Keep one row for each {names} in {model}, or test a wider key.",
+        )
+        if reduces(tracer, step):
+            return found
+        return found.or_else(
+            "Or the model is right, and the test's key is too narrow.",
+            f"Is {model} meant to have one row for each {names}?",
         )
     name = next((name for name, value in step.outputs.items() if value == derived), None)
     return Finding(
@@ -48,6 +57,12 @@ def replaces(suspect: Finding | None, step: Select, key: Sequence[Expr]) -> bool
         return True
     is_a_part = suspect.cause is Cause.WRONG_EXPRESSION and len(key) > 1
     return _derived(step, key) is not None and not is_a_part
+
+
+def reduces(tracer: Tracer, step: Select) -> bool:
+    """It keeps the rows that rank first, or that equal an extreme of other rows."""
+    extremes = (r.body for r in tracer.graph.read_by(*step.filters) if isinstance(r, Select))
+    return step.picks_rows or any(body.find(exp.Min, exp.Max) for body in extremes)
 
 
 def too_wide_a_partition(
@@ -77,10 +92,9 @@ def too_wide_a_partition(
             cause=Cause.WRONG_GRAIN,
             category=Category.LOGIC,
             origin=tracer.origin(step, ranking),
-            trail=trail.noting(f"Or the source is at fault, if {names} should never change."),
-            has_rival=True,
+            trail=trail,
             next_step=f"Take {names} out of the partition in {model}, or add it to the key.",
-        )
+        ).or_else("Or the source is at fault.", f"May {names} change between versions?")
     return None
 
 
@@ -105,7 +119,10 @@ def unused_ranking(tracer: Tracer, rows: Rows, key: Sequence[Expr], trail: Trail
             trail=trail.saying(why),
             next_step=f"Keep only the rows of {model} where {name} = 1.",
         )
-        return found.or_else(f"Or a model that reads {model} should pick one of them.")
+        return found.or_else(
+            f"Or a model that reads {model} should pick one of them.",
+            f"Is {model} meant to keep every version?",
+        )
     return None
 
 
@@ -118,6 +135,42 @@ def tied_on(rows: Rows, key: Sequence[Expr]) -> list[Expr]:
         if order and keeps_ties and set(step.partition_of(ranking)) == set(key):
             return [each.this for each in order.expressions if plain_column(each.this)]
     return []
+
+
+def kept_ties(tracer: Tracer, rows: Rows, key: Sequence[Expr], trail: Trail) -> Finding | None:
+    """A ranking keeps different rows that tie. Copies of one row are the fault of their source."""
+    step = rows.relation
+    assert isinstance(step, Select)
+    graph, definition = tracer.graph, tracer.models.definition
+    places = [p for at in places_in(graph, step, *key) for p in copies(at, definition)]
+    if any(isinstance(r, Stored) and is_own_key(name, r.label) for r, name in places):
+        return None
+    content = [column(n) for n in steady_columns(graph, step) if n not in bookkeeping(tracer, step)]
+    ids = [each for each in content if each.name.lower().endswith(("id", "_key", "_no"))]
+    kinds = {"different": count_distinct(row_key(content)), "ids": count_distinct(row_key(ids))}
+    answer = tracer.ask(rows.select({"tied": count(), **kinds}))
+    if answer["different"] < answer["tied"]:
+        return None
+    model, ranking = tracer.name_of(step), _deduplications(rows)[0]
+    body = step.body.copy()
+    for same in [node for node in body.find_all(exp.Window) if node == ranking]:
+        same.set("this", exp.RowNumber())
+    found = Finding(
+        cause=Cause.WRONG_GRAIN,
+        category=Category.LOGIC,
+        origin=tracer.origin(step, ranking),
+        trail=trail.showing(answer.evidence(f"The rows that tie in {step.label}")),
+        rows=rows,
+        cure={step: graph.rewrite(step, body)},
+        cure_claim="with row_number in its place",
+        next_step=f"Use row_number in {model}, with an order that leaves no ties.",
+    )
+    if answer["ids"] == answer["tied"]:
+        return found
+    return found.or_else(
+        "Or the source must not hold two rows that tie, as no id tells them apart.",
+        "Are both of the rows that tie real?",
+    )
 
 
 def at_its_grain(suspect: Finding, trail: Trail, why: str) -> Finding:

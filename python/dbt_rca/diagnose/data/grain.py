@@ -6,6 +6,7 @@ from enum import Enum, auto
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.incident import Evidence
@@ -66,13 +67,15 @@ class Doubt:
         """Earlier SQL made the rows repeat, and nothing says whether that is meant."""
         step = "join" if earlier.cause is Cause.JOIN_FAN_OUT else "step"
         other = f"Or the earlier {step} is the mistake: {earlier.trail.because[-1]}."
-        return replace(self, finding=self.finding.or_else(other))
+        return replace(
+            self, finding=self.finding.or_else(other, f"Is that {step} meant to give several rows?")
+        )
 
     def confirmed(self, *evidence: Evidence | None) -> Finding:
         """It is sure only if the input showed a grain of its own, or most of its keys repeat."""
         shown = [item for item in evidence if item]
-        trail = self.finding.trail.showing(self.evidence, *shown).unsure(
-            not (shown or self.is_usual)
+        trail = self.finding.trail.showing(self.evidence, *shown).forking(
+            hints.BAD_ROWS, when=not (shown or self.is_usual)
         )
         because = f"several rows are normal there: {self.repeated_keys:,} of {self.all_keys:,} keys"
         return replace(self.finding, trail=trail.clearing("bad source rows", because))
@@ -105,15 +108,14 @@ def judge(
     other_keys += [[n] for n in table.columns if is_own_key(n, table.label) and not is_named_key]
     content = [column(name) for name in table.columns if name not in bookkeeping(tracer, table)]
     described = [each for each in content if not _is_an_amount(tracer, table, each.name)]
-    loading = loading_of(tracer, table)
+    loading, own = loading_of(tracer, table), other_keys[0] if other_keys else []
     measures = {
         "copies": count(),
         "keys": count_distinct(row_key(key)),
         "different_rows": count_distinct(row_key([*key, *content])),
         "apart_from_amounts": count_distinct(row_key([*key, *described])),
-        "own_keys": count_distinct(
-            row_key(map(column, other_keys[0])) if other_keys else row_key(key)
-        ),
+        "own_keys": count_distinct(row_key(map(column, own) if own else key)),
+        "things": count_distinct(row_key([*key, *(c for c in described if c.name not in own)])),
         "loads": count_distinct(row_key([*key, *map(column, loading.batch)])),
     }
     answer = tracer.ask(rows.select(measures))
@@ -139,6 +141,10 @@ def judge(
         return Verdict.GRAIN, evidence
     if not is_source:
         return Verdict.OPEN, None
+    if answer["own_keys"] == answer["things"] == copies and not (is_named_key or versions):
+        # Each is a thing of its own, so the first key to have two is no fault of the source.
+        refers = all(name.lower().endswith(("_id", "_key")) for name in names)
+        return Verdict.GRAIN, evidence if refers else None
     sent_again = answer["loads"] == copies == 2 * keys
     if not names and copies > 2:
         return Verdict.GRAIN, evidence

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.defect import outdated_table
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.watermarks import watermark_of
@@ -87,9 +88,11 @@ def _appended(tracer: Tracer, node: Node, found: Finding, key: str, are_exact: b
 
 
 def _two_runs(found: Finding, guard: str) -> Finding:
-    why = f"{guard}, so the copies came from two runs at once, or from input mended since"
+    why = f"{guard}, so the copies came from two runs at once"
     fix = "Run this job through dbt-rca, whose lock keeps runs apart, then resume."
-    found = replace(found, category=Category.CONCURRENCY, trail=found.trail.unsure())
+    found = replace(
+        found, category=Category.CONCURRENCY, trail=found.trail.forking(hints.MENDED_SINCE)
+    )
     return _because(found, Cause.OVERLAPPING_RUNS, why, fix)
 
 

@@ -95,7 +95,7 @@ def _for_a_new_null(tracer: Tracer, loss: Loss, dropped: Finding) -> Finding | N
     found = arrived_bad(tracer, rows, [own], Cause.NULL_IN_SOURCE, (), dropped.trail)
     rival = f"Or the filter in {tracer.name_of(loss.step)} should keep rows with a null {name}."
     return replace(found, cure=dropped.cure, cure_claim=dropped.cure_claim, second_cure={}).or_else(
-        rival
+        rival, f"May {name} be null?"
     )
 
 
@@ -148,10 +148,9 @@ def _standing(
         cause=Cause.BAD_VALUE_IN_SOURCE,
         category=Category.DATA,
         origin=tracer.origin(source, column=names.get(source)),
-        trail=replace(trail, tables=()).noting(rival).unsure(),
+        trail=replace(trail, tables=()),
         rows=home,
         cure=orphans.cure(tracer),
-        has_rival=True,
         next_step=f"Correct those rows of {source.label}, or leave them out as {model} leaves out"
         " what they refer to.",
-    )
+    ).or_else(rival, "May new rows refer to those that the filter leaves out?")

@@ -2,14 +2,17 @@
 
 from dataclasses import replace
 
-from dbt_rca.diagnose.data.finding import Finding, Trail
+from msgspec import structs
+
+from dbt_rca.diagnose.data import hints
+from dbt_rca.diagnose.data.finding import Finding, Rival, Trail
 from dbt_rca.diagnose.data.lack import Lack, Orphans
-from dbt_rca.diagnose.data.loads import is_ordinary
+from dbt_rca.diagnose.data.loads import is_one_load, is_ordinary
 from dbt_rca.diagnose.data.phrases import from_batches, some_values
 from dbt_rca.diagnose.data.wrong_keys import computed_from_a_held_key, wrong_keys
 from dbt_rca.diagnose.prevention import max_age_below
 from dbt_rca.domain.causes import Category, Cause
-from dbt_rca.domain.incident import Prevention
+from dbt_rca.domain.incident import Alternative, Prevention
 from dbt_rca.domain.wording import counted, listed, utc
 from dbt_rca.sql.build import column_names, greatest, least
 from dbt_rca.sql.rows import Rows
@@ -56,8 +59,26 @@ def never_arrived(lack: Lack, orphans: Orphans | None, trail: Trail) -> list[Fin
         rival = (
             f"Or {listed(columns)} is another key: {orphans.share:.0%} of the rows have no match."
         )
-        found = replace(found, unless_new=rival)
-    return [(home and _late(lack, home, found)) or found]
+        found = replace(found, if_always_so=structs.replace(hints.ALWAYS_SO, story=rival))
+    found = (home and _late(lack, home, found)) or found
+    return [_unless_mistyped(lack, home, found) if home else found]
+
+
+def _unless_mistyped(lack: Lack, asking: Rows, found: Finding) -> Finding:
+    """A typo makes one key that no other row uses, and that has no place in the parent's count."""
+    is_due = lack.ends is not None and lack.ends[2] < lack.ends[0] <= lack.ends[3] + 1
+    if lack.facts["missing_keys"] > 1 or is_due:
+        return found
+    if lack.tracer.count(asking) > 1 and not is_one_load(lack.tracer, asking):
+        return found
+    told = Alternative(
+        story=f"Or that key is mistyped in {asking.relation.label}.",
+        settled_by=f"Does the system behind {lack.parent.label} know that key?",
+        cause=Cause.BAD_VALUE_IN_SOURCE,
+        category=Category.DATA,
+        origin=lack.tracer.origin(asking.relation),
+    )
+    return found.against(Rival(told))
 
 
 def _only_in_a_table(orphans: Orphans, trail: Trail) -> list[Finding]:

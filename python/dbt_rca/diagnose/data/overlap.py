@@ -66,7 +66,10 @@ def overlapping_branches(
     if suspect and suspect.cause is Cause.WRONG_EXPRESSION and (tag := _tag(step, sharing)):
         why = f"{clause}, and only {tag} tells them apart"
         told = replace(suspect.trail, evidence=found.trail.evidence).saying(why)
-        return replace(suspect, trail=told).or_else(f"Or the branches in {model} must not overlap.")
+        return replace(suspect, trail=told).or_else(
+            f"Or the branches in {model} must not overlap.",
+            f"May two branches hold the same key, with another {tag}?",
+        )
     return _unless_misdelivered(tracer, found, sharing)
 
 
@@ -91,7 +94,10 @@ def _unless_misdelivered(tracer: Tracer, found: Finding, branches: Sequence[Rows
     if not any(is_one_load(tracer, home) for home in homes):
         return found
     places = listed(f"{home.relation.label}{from_batches(tracer, home)}" for home in homes)
-    return found.or_else(f"Or the rows were delivered to the wrong table: they are in {places}.")
+    return found.or_else(
+        f"Or the rows were delivered to the wrong table: they are in {places}.",
+        "Which of those tables should hold them?",
+    )
 
 
 def _about(branch: Relation) -> str:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.sql.build import Expr, is_null
 from dbt_rca.sql.relations import aggregates
@@ -32,5 +33,5 @@ def handed_on(walk: "BadValues", joined: Joined, window: Expr) -> list[Finding]:
     why = f"{tracer.name_of(step)} takes {walk.columns[0]} from {tracer.show(value)} of another row"
     # At the edge of a partition these are null whatever the rows hold.
     may_be_the_edge = walk.is_null and isinstance(call, exp.Lag | exp.Lead | exp.NthValue)
-    onward = walk.on(walk.trail.saying(why).unsure(may_be_the_edge))
+    onward = walk.on(walk.trail.saying(why).forking(hints.EDGE_OF_A_WINDOW, when=may_be_the_edge))
     return onward.explain(partitions.where(is_bad), value) if sizes["n"] else []

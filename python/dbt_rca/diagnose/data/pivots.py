@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.absence import Absent
 from dbt_rca.diagnose.data.branches import branches_of
 from dbt_rca.diagnose.data.finding import Finding
@@ -75,7 +76,7 @@ def _never_met(walk: "BadValues", joined: Joined, condition: Expr, why: str) -> 
     trail = walk.trail.showing(
         answer.evidence(f"Rows of {step.label} where {tracer.show(condition)}")
     )
-    walk = walk.on(trail.unsure())
+    walk = walk.on(trail.forking(hints.ANOTHER_VALUE))
     if not answer["meet_it"]:
         return [walk.blaming(joined, condition, f"{why} in any group")]
     is_label = len(read) == 1 and isinstance(condition.unnest(), exp.EQ | exp.In)

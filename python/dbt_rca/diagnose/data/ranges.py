@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.outliers import odd_one_out
 from dbt_rca.domain.causes import Category, Cause
@@ -53,7 +54,7 @@ class RangeJoin:
             return [*findings, open_ended]
         if (odd := odd_one_out(tracer, alone, [point])) and odd.is_far:
             why = f"{point.name} is far outside the ranges of {self.ranges.relation.label}"
-            trail = walk.trail.showing(odd.evidence).saying(why).unsure()
+            trail = walk.trail.showing(odd.evidence).saying(why).forking(hints.RIGHT_VALUES)
             return findings + walk.seeking(Cause.BAD_VALUE_IN_SOURCE).on(trail).explain(
                 alone, point
             )
@@ -79,7 +80,9 @@ class RangeJoin:
             ):
                 why = f"their range has a null end, which {self.walk.tracer.show(bound)} rejects"
                 rival = f"Or that end should not be null in {self.ranges.relation.label}."
-                return replace(mismatch, trail=trail.saying(why)).or_else(rival)
+                return replace(mismatch, trail=trail.saying(why)).or_else(
+                    rival, "Does a null end mean that the range is open?"
+                )
         return None
 
     def _mended(self, alone: Joined, trail: Trail, bound: Expr, instead: Expr) -> Trail | None:
@@ -110,7 +113,7 @@ class RangeJoin:
         ends = [c.name for c in step.columns_in(*self._bounds) if c.table == self.join.this.alias]
         homes = homes_of(tracer, self.ranges, ends)
         if len(homes) != 1 or answer["their_keys"] * 2 > answer["all_keys"]:
-            return replace(mismatch, trail=trail.unsure())
+            return replace(mismatch, trail=trail.forking(hints.BAD_ROWS))
         source = homes[0].relation
         why = f"no range in {source.label} covers them, though most other rows find one"
         rival = "Or their values are wrong, or the join should allow for rows in no range."
@@ -119,11 +122,10 @@ class RangeJoin:
             cause=Cause.MISSING_PARENT,
             category=Category.DATA,
             origin=tracer.origin(source),
-            trail=trail.saying(why).noting(rival).unsure(),
+            trail=trail.saying(why),
             rows=homes[0] if self.key else None,
-            has_rival=True,
             next_step=f"Close the gap in the ranges of {source.label}, or correct the rows in it.",
-        )
+        ).or_else(rival, f"Should the ranges of {source.label} leave no gap?")
 
 
 def _swapped(query: exp.Select, bound: Expr, instead: Expr) -> exp.Select:

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from msgspec import structs
+
+from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.finer_rows import at_its_grain
 from dbt_rca.diagnose.data.grain import is_declared_unique, version_columns
@@ -18,10 +21,12 @@ from dbt_rca.sql.build import (
     count,
     count_distinct,
     count_if,
+    fails,
     greatest,
     row_key,
     select,
 )
+from dbt_rca.sql.graph import keyed
 from dbt_rca.sql.rows import Rows, repeated
 from dbt_rca.sql.variants import one_per_key
 from dbt_rca.trace.refs import bookkeeping, is_own_key, loading_of, refs_of
@@ -79,6 +84,12 @@ def arrived_twice(
         )
         return at_its_grain(suspect, trail.showing(copies.evidence, shown), why)
     rows = repeated(tracer.graph, rows, key) if copies.single_keys else rows
+    if suspect and suspect.cure and (kept := _kept_versions(tracer, rows, key, copies)):
+        found = replace(at_its_grain(suspect, trail.showing(copies.evidence), kept), rows=rows)
+        return found.or_else(
+            f"Or {table.label} must not send those rows twice.",
+            f"May {table.label} hold several versions of one {listed(names)}?",
+        )
     refs = refs_of(tracer, rows, names)[0]
     batches = list(dict.fromkeys(batch_named(ref, loading) for ref in refs if loading.batch))
     spelled = [table.spell(name) for name in names]
@@ -114,11 +125,28 @@ def arrived_twice(
         named_by=tuple(names),
         cure={table: one_per_key(tracer.graph, rows, key)},
         cure_claim=f"with one {table.label} row for each key",
-        unless_new=no_dedup if is_a_log else None,
+        if_always_so=structs.replace(hints.ALWAYS_SO, story=no_dedup) if is_a_log else None,
         began=refs[0].last_seen if refs else None,
         prevention=_unique_test(table.node, names),
         next_step=advice,
     )
+
+
+def _kept_versions(tracer: Tracer, rows: Rows, key: Sequence[Expr], copies: _Copies) -> str | None:
+    """Rows that say they are changes are valid, as are repeats like those that the SQL takes."""
+    table = rows.relation
+    if copies.conflicting < copies.keys or is_declared_unique(tracer, table, key):
+        return None
+    marks = [name for name in copies.differing if _MARKS_A_CHANGE.search(name.lower())]
+    differ = f"differ in {listed(copies.differing, 5)}"
+    if marks and len(copies.differing) > len(marks):
+        return f"{table.label} sends a row again when it changes, and these {differ}"
+    others = repeated(
+        tracer.graph, Rows(table, fails(keyed(key, rows.keys(tracer.graph, key)))), key
+    )
+    if tracer.count(others) and _compare(tracer, others, key).mostly_differ:
+        return f"{table.label} has several rows for other keys too, and these {differ}"
+    return None
 
 
 def _finer_grain(

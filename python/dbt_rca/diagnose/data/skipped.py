@@ -41,9 +41,11 @@ def skipped_by_runs(
         return None
     late = Finding(
         cause=Cause.LATE_ROWS_BEHIND_WATERMARK,
-        category=Category.DATA,
+        category=Category.LOGIC,
         origin=tracer.origin(table),
         trail=trail,
+        at_the_table=trail,
+        rows_are_unusual=True,
         rows=absent,
         misheld=(absent,),
         cure={table: absent.relation},

@@ -24,6 +24,7 @@ from dbt_rca.sql.flatten import Untraceable
 from dbt_rca.sql.relations import Relation
 from dbt_rca.sql.rows import Rows, repeated
 from dbt_rca.trace.tracer import Tracer
+from dbt_rca.worlds.replay import Status
 
 ROW_CAUSES = (
     Cause.UNPARSABLE_VALUE,
@@ -47,7 +48,7 @@ def rows_behind_error(
     if cause is Cause.CONSTRAINT_VIOLATION:
         return _broken_constraint(tracer, node, defined, message)
     findings = offending_rows(tracer, defined, cause, message)
-    return Symptom(tracer, node, defined, is_error=True), findings
+    return Symptom(tracer, node, defined, Status.ERROR), findings
 
 
 def _broken_constraint(

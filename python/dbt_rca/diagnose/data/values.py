@@ -29,6 +29,8 @@ class BadValues(Defect):
     """What it is called if it came from the source."""
     suspects: tuple[Finding, ...] = ()
     """Expressions on the way. The last is at fault if the source's rows prove to be ordinary."""
+    seeks_a_shift: bool = False
+    """Nothing points at these values yet, so only a batch that changed as a whole counts."""
 
     @property
     def is_null(self) -> bool:

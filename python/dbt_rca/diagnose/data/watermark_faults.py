@@ -133,6 +133,7 @@ def _in_the_future(skipped: Skipped, late: Finding) -> Finding | None:
     return replace(
         late,
         cause=Cause.FUTURE_WATERMARK,
+        category=Category.DATA if home else Category.LOGIC,
         origin=tracer.origin(home.relation, column=names.get(home.relation))
         if home
         else late.origin,
@@ -217,8 +218,6 @@ def _in_the_code(late: Finding, cause: Cause, why: str, fix: str) -> Finding:
     return replace(
         late,
         cause=cause,
-        category=Category.LOGIC,
-        rows_are_unusual=True,
         trail=late.trail.saying(why),
         next_step=f"{fix} Then dbt-rca resume backfills the model.",
     )

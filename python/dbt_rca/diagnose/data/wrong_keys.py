@@ -1,5 +1,6 @@
 """Keys that only seem to be missing: they are misspelled, rewritten, or no keys at all."""
 
+from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.lack import Lack, Orphans
 from dbt_rca.diagnose.data.phrases import from_batches
@@ -28,7 +29,9 @@ def _misspelled(lack: Lack, orphans: Orphans, trail: Trail) -> list[Finding]:
     why = f"{parent.label} has those keys with other letter case, spaces or leading zeros"
     if orphans.share > 0.5 and (join := orphans.blame_join(trail, why)):
         rival = "Or one side has changed its spelling, in its source or on the way."
-        return _computed(orphans, trail.saying(why), near.part) or [join.or_else(rival)]
+        return _computed(orphans, trail.saying(why), near.part) or [
+            join.or_else(rival, "Were the keys spelled alike when the test last passed?")
+        ]
     if near.parent_rows is None:
         return orphans.blame_values(trail.saying(why), near.part)
     found = Finding(
@@ -47,7 +50,7 @@ def _another_key(lack: Lack, orphans: Orphans, trail: Trail) -> list[Finding]:
     if orphans.share <= 0.5 or lack.facts["missing_keys"] == 1:
         return []
     why = f"{orphans.share:.0%} of the rows have no match, so the two sides are not the same key"
-    join = orphans.blame_join(trail.unsure(), why)
+    join = orphans.blame_join(trail.forking(hints.BAD_ROWS), why)
     return _computed(orphans, trail) or ([join] if join else [])
 
 
@@ -82,7 +85,12 @@ def _held_before_rewriting(lack: Lack, orphans: Orphans, trail: Trail) -> list[F
         cure_claim="without the rows that refer to those keys",
         next_step=f"Compute {names[0]} of {parent.label} alike on both sides of the join.",
     )
-    return [found.or_else("Or the other side should compute its key in the same way.")]
+    return [
+        found.or_else(
+            "Or the other side should compute its key in the same way.",
+            "Which form of the key is the agreed one?",
+        )
+    ]
 
 
 def computed_from_a_held_key(
@@ -116,14 +124,19 @@ def computed_from_a_held_key(
         cure_claim="without the rows that refer to those keys",
         next_step=f"Correct the expression for {name} in {model}.",
     )
-    return [found.or_else(f"Or that is meant, and {lack.parent.label} lacks the new keys.")]
+    return [
+        found.or_else(
+            f"Or that is meant, and {lack.parent.label} lacks the new keys.",
+            f"Is {name} meant to differ from the source's?",
+        )
+    ]
 
 
 def _placeholder(lack: Lack, orphans: Orphans, trail: Trail) -> list[Finding]:
     if not (_is_out_of_sequence(lack) or _has_another_format(lack)):
         return []
     why = f"the keys are unlike any in {lack.parent.label}"
-    return orphans.blame_values(trail.unsure().saying(why))
+    return orphans.blame_values(trail.forking(hints.RIGHT_VALUES).saying(why))
 
 
 def _is_out_of_sequence(lack: Lack) -> bool:

@@ -10,9 +10,10 @@ from dbt_rca.diagnose.data.bad_input import arrived_bad
 from dbt_rca.diagnose.data.duplicates import Duplicates
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.data.phrases import from_batches
+from dbt_rca.diagnose.judge import Ground
 from dbt_rca.diagnose.monitors.segments import rank_segments
 from dbt_rca.diagnose.monitors.staleness import last_delivery
-from dbt_rca.domain.causes import Category, Cause, Confidence
+from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.incident import Prevention
 from dbt_rca.domain.wording import clipped, counted, listed
 from dbt_rca.sql.build import (
@@ -51,7 +52,7 @@ def unusual_arrivals(walk: "Volume", source: Stored) -> list[Finding]:
         origin=tracer.origin(source),
         trail=trail,
         # No replay can bring back rows, so it is the counts at each step that show it.
-        confidence=Confidence.PROVEN if trail.is_sure and walk.has_history else Confidence.LIKELY,
+        ground=Ground.COUNTS if walk.has_history else None,
         prevention=Prevention(
             node=source.node,
             test="dbt_rca.row_count",

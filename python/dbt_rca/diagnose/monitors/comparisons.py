@@ -5,6 +5,7 @@ from datetime import datetime
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.absence import Absent
 from dbt_rca.diagnose.data.experiments import differences
 from dbt_rca.diagnose.data.finding import Finding
@@ -109,7 +110,10 @@ def _totals_at_odds(alarm: Alarm) -> list[Finding]:
     ).follow()
     # Without history, a filter that is meant to drop rows looks like one that is not.
     is_cured = all(alarm.symptom.cured_by(found.cure) for found in findings)
-    return [replace(found, trail=found.trail.unsure(not is_cured)) for found in findings]
+    return [
+        replace(found, trail=found.trail.forking(hints.MEANT, when=not is_cured))
+        for found in findings
+    ]
 
 
 def explain_backlog(alarm: Alarm) -> list[Finding]:

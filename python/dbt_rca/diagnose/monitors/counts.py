@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 from statistics import median
 
+from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.monitors.alarm import Alarm
 from dbt_rca.diagnose.monitors.lateness import SKEW, future_rows, late_rows
@@ -46,7 +47,9 @@ def wrong_volume(
     walk = Volume.of(
         alarm.tracer,
         rows,
-        alarm.trail.showing(answer.evidence(f"Rows in each {periods.unit}")).unsure(not usual),
+        alarm.trail.showing(answer.evidence(f"Rows in each {periods.unit}")).forking(
+            hints.NO_HISTORY, when=not usual
+        ),
         judged=periods.judged,
         usual=periods.aged(usual),
         periods=len(usual),
@@ -67,7 +70,11 @@ def _row_count(alarm: Alarm) -> list[Finding]:
     rows = _groups(alarm, has_any=alarm["rca_expected"] is not None or bool(observed))
     if periods is None:
         return Volume.of(
-            alarm.tracer, rows, alarm.trail.unsure(), observed=observed, expected=expected
+            alarm.tracer,
+            rows,
+            alarm.trail.forking(hints.NO_HISTORY),
+            observed=observed,
+            expected=expected,
         ).follow()
     walk, counts = wrong_volume(alarm, rows, periods, observed, expected)
     if not observed and not (counts and alarm.total("rca_expected")):

@@ -53,7 +53,7 @@ def _moved(alarm: Alarm, name: str, periods: Periods) -> list[Finding]:
     if len(findings) > 1 and (alone := [f for f in findings if alarm.symptom.cured_by(f.cure)]):
         findings = alone
     if findings:
-        sure = [found for found in findings if found.trail.is_sure]
+        sure = [found for found in findings if not found.trail.forks]
         return sure or findings[:1]
     trail = trail.clearing("bad source rows", f"no column that {name} is made from has moved")
     return [_in_models(alarm, tested, [p for p in stored if p not in sources], trail)]

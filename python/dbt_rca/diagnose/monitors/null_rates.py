@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from dbt_rca.diagnose.data.cases import fault_id
+from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.values import BadValues
 from dbt_rca.diagnose.monitors.alarm import Alarm
 from dbt_rca.diagnose.monitors.segments import Comparison, rank_segments
 from dbt_rca.diagnose.monitors.unjudged import not_finite, unusable
+from dbt_rca.diagnose.verdicts.cases import fault_id
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.incident import Prevention
 from dbt_rca.sql.build import Expr, all_of, column, is_null
@@ -113,7 +114,7 @@ def _risen(alarm: Alarm, tested: Comparison, name: str, findings: list[Finding])
             replace(each, trail=each.trail.clearing(place, "it gives as many nulls as it used to"))
             for each in kept
         ]
-    return kept or [replace(found, trail=found.trail.unsure()) for found in findings]
+    return kept or [replace(found, trail=found.trail.forking(hints.MEANT)) for found in findings]
 
 
 def _with_rate_test(found: Finding) -> Finding:

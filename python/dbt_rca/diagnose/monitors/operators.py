@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.dropping import dropped_by
 from dbt_rca.diagnose.data.duplicates import Duplicates
 from dbt_rca.diagnose.data.finding import Finding
@@ -78,7 +79,7 @@ def multiplying_more(walk: "Volume", step: Select, item: Input) -> list[Finding]
     ]
     # Where a row has always had several partners, nothing says which of them are too many.
     trail = walk.trail.showing(answer.evidence(f"Rows before and after the joins of {step.label}"))
-    trail = trail.unsure(factor > 1)
+    trail = trail.forking(hints.MEANT, when=factor > 1)
     return Duplicates(tracer=tracer, rows=Rows(step), key=(), trail=trail).among(now, key)
 
 

@@ -1,8 +1,9 @@
 """The test `schema`: the node furthest up that already has the new column list."""
 
 from dbt_rca.diagnose.data.finding import Finding
+from dbt_rca.diagnose.judge import Ground
 from dbt_rca.diagnose.monitors.alarm import Alarm
-from dbt_rca.domain.causes import Category, Cause, Confidence
+from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.incident import Origin, Prevention
 from dbt_rca.domain.reading import Record
 from dbt_rca.domain.wording import listed
@@ -91,7 +92,7 @@ def _finding(alarm: Alarm, changes: list[tuple[Place, Record]]) -> Finding:
         origin=origin,
         trail=alarm.trail.saying(f"{label} {said}{passed_on}"),
         # Further up no pin says what the columns were, so a cast may have gone instead.
-        confidence=Confidence.PROVEN if is_source and is_tested else Confidence.LIKELY,
+        ground=Ground.NAMED_BY_ENGINE if is_source and is_tested else None,
         prevention=_pin(node.id, changes) if node and is_source else None,
         next_step=(
             f"Ask the owner of {label} if the change is meant. If so, adapt the models and the pin."

@@ -6,8 +6,9 @@ from datetime import UTC, datetime, timedelta
 
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.phrases import from_batches
+from dbt_rca.diagnose.judge import Ground
 from dbt_rca.diagnose.monitors.periods import Clock, rows_by_day
-from dbt_rca.domain.causes import Category, Cause, Confidence
+from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.reading import ReadError
 from dbt_rca.domain.run import NodeResult
@@ -40,7 +41,7 @@ def stale_source(tracer: Tracer, node: Node, result: NodeResult) -> Finding:
         category=Category.DEPENDENCY,
         origin=tracer.origin(table),
         trail=trail,
-        confidence=Confidence.PROVEN if is_stale else Confidence.LIKELY,
+        ground=Ground.COUNTS if is_stale else None,
         began=newest + limit if newest and limit and is_stale else None,
         metric=rows_by_day(tracer, Rows(table), Clock(loaded), newest, checked)
         if newest and loaded

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.monitors.alarm import Alarm
 from dbt_rca.diagnose.monitors.periods import Clock, clock_of, rows_by_day, type_behind
@@ -25,7 +26,9 @@ def no_rows(alarm: Alarm, rows: Rows, time: str | None) -> list[Finding]:
     """Since when have there been none? Without a time, the whole table is empty."""
     tracer = alarm.tracer
     if time is None:
-        return Volume.of(tracer, rows, alarm.trail.unsure(), observed=0, expected=1).follow()
+        return Volume.of(
+            tracer, rows, alarm.trail.forking(hints.NO_HISTORY), observed=0, expected=1
+        ).follow()
     clock, end = clock_of(tracer, rows.relation, time, alarm.zone), alarm["rca_period_end"]
     past = rows.where(clock.between(_FIRST + _DAY, end))
     newest = as_utc(tracer.ask(past.select({"newest": greatest(clock.time)}))["newest"])
@@ -45,7 +48,7 @@ def nothing_since(
     walk = Volume.of(
         alarm.tracer,
         rows,
-        alarm.trail.unsure(newest is None),
+        alarm.trail.forking(hints.NO_HISTORY, when=newest is None),
         judged=clock.between(start, end),
         usual=usual,
         observed=0,

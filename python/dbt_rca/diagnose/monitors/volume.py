@@ -5,6 +5,7 @@ from typing import Self
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.defect import Defect
 from dbt_rca.diagnose.data.experiments import differences
 from dbt_rca.diagnose.data.finding import Finding, Trail
@@ -142,7 +143,7 @@ class Volume(Defect):
             return self._at(source, scope, judged, usual).follow()
         inner = self._measured(source, scope, judged, usual, otherwise=self.expected)
         # With a part of the scope left behind, other rows than those that were judged count too.
-        inner = inner.on(inner.trail.unsure(not is_whole))
+        inner = inner.on(inner.trail.forking(hints.OTHER_ROWS, when=not is_whole))
         blame = losing_more if self.gap < 0 else multiplying_more
         if findings := blame(inner, step, item):
             return findings
@@ -153,7 +154,7 @@ class Volume(Defect):
         if not in_proportion and inner.gap / self.gap < _EXPLAINS:
             why = f"the change begins in {self.tracer.name_of(step)}, whose input is as usual"
             return [self.on(inner.trail).stuck(why)]
-        trail = inner.trail.unsure(not in_proportion)
+        trail = inner.trail.forking(hints.OTHER_ROWS, when=not in_proportion)
         if step.filters or len(step.inputs) > 1:
             because = f"the change is already in what {self.tracer.name_of(step)} reads"
             trail = trail.clearing("a filter or join", because)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.snapshots.versions import Snapshot
 from dbt_rca.domain.causes import Category, Cause
@@ -122,7 +123,7 @@ def _written_twice(snapshot: Snapshot, found: Finding, trail: Trail) -> Finding 
         found,
         cause=Cause.OVERLAPPING_RUNS,
         category=Category.CONCURRENCY,
-        trail=trail.showing(shown).saying(why).unsure(),
+        trail=trail.showing(shown).saying(why).forking(hints.MENDED_SINCE),
         next_step=(
             "Run this job through dbt-rca, whose lock keeps runs apart,"
             " and remove the copies with dbt-rca resume."

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.phrases import from_batches
 from dbt_rca.diagnose.data.symptom import Cure
@@ -112,7 +113,7 @@ def _old_time(snapshot: Snapshot, rows: Rows, name: str, trail: Trail, how: str)
             cause=Cause.SNAPSHOT_UPDATED_AT,
             category=Category.LOGIC,
             origin=tracer.origin(snapshot.table, column=name),
-            trail=trail.saying(f"{name} {how} while other columns changed").unsure(),
+            trail=trail.saying(f"{name} {how} while other columns changed").forking(hints.BAD_ROWS),
             next_step=(
                 f"Make {name} move with every table that {node.label} reads,"
                 " or use the check strategy."
@@ -125,7 +126,7 @@ def _old_time(snapshot: Snapshot, rows: Rows, name: str, trail: Trail, how: str)
         category=Category.DATA,
         origin=tracer.origin(source, column=own),
         # An edit of the SQL in between changes rows too, and leaves their time as it was.
-        trail=trail.saying(why).unsure(how == "stood still"),
+        trail=trail.saying(why).forking(hints.EDITED_SQL, when=how == "stood still"),
         rows=homes[0],
         named_by=tuple(n for n in column_names(*snapshot.key) if n in source.columns),
         next_step=(

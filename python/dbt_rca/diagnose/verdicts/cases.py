@@ -6,11 +6,12 @@ from typing import Literal
 
 from msgspec import structs
 
-from dbt_rca.diagnose.data.faults import fault_of
 from dbt_rca.diagnose.data.finding import Finding
-from dbt_rca.diagnose.data.seed_lines import in_seed_file
-from dbt_rca.diagnose.data.whereabouts import Whereabouts, whereabouts
+from dbt_rca.diagnose.judge import Ground
 from dbt_rca.diagnose.symptoms import tested_nodes
+from dbt_rca.diagnose.verdicts.faults import fault_of
+from dbt_rca.diagnose.verdicts.seed_lines import in_seed_file
+from dbt_rca.diagnose.verdicts.whereabouts import Whereabouts, whereabouts
 from dbt_rca.domain.causes import Category, Cause, Confidence
 from dbt_rca.domain.incident import (
     Evidence,
@@ -106,6 +107,8 @@ class Cases:
             confidence=found.confidence,
             severity="error" if any(seen.severity == "error" for seen in case) else "warning",
             origin=self._origin(found.origin, first, refs),
+            trigger=found.trigger,
+            alternatives=found.alternatives,
             source_refs=refs,
             symptoms=tuple(dict.fromkeys(sighting.node for sighting in case)),
             bad_rows=next((step.rows for step in path if step.rows), None),
@@ -143,6 +146,8 @@ def fault_id(found: Finding, symptom: str) -> str:
         return incident_id("check", symptom)
     if found.is_new_code:
         return incident_id("code", origin.file)
+    if found.ground is Ground.EARLIER_STATE:
+        return incident_id("code", origin.commit or origin.file)
     if family := _family(found.cause):
         return incident_id(family, origin.node)
     if found.category is Category.DATA and origin.sql is None:

@@ -5,18 +5,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from dbt_rca.diagnose.data.cases import Cases, Sighting, fault_id
 from dbt_rca.diagnose.data.checks import findings_for, symptom_of
-from dbt_rca.diagnose.data.code_changes import CodeChanges
 from dbt_rca.diagnose.data.defect import why_not
 from dbt_rca.diagnose.data.experiments import by_experiment
 from dbt_rca.diagnose.data.finding import Finding, Trail
-from dbt_rca.diagnose.data.known_faults import known_fault
+from dbt_rca.diagnose.data.increments import by_its_runs
+from dbt_rca.diagnose.data.seeds import misloaded_seed
 from dbt_rca.diagnose.data.statements import ROW_CAUSES, rows_behind_error
 from dbt_rca.diagnose.data.symptom import Symptom
 from dbt_rca.diagnose.monitors import stale_source
 from dbt_rca.diagnose.scene import Scene
 from dbt_rca.diagnose.symptoms import severity_of, statement_of, unexplained
+from dbt_rca.diagnose.verdicts.cases import Cases, Sighting, fault_id
+from dbt_rca.diagnose.verdicts.known_faults import known_fault
+from dbt_rca.diagnose.verdicts.triggers import with_its_load
+from dbt_rca.diagnose.verdicts.undoing import CodeChanges
+from dbt_rca.diagnose.verdicts.weighing import Weighing
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.incident import Incident
@@ -27,6 +31,7 @@ from dbt_rca.sql.flatten import TOO_DEEP, Untraceable
 from dbt_rca.trace.refs import unique_columns
 from dbt_rca.trace.tracer import Tracer
 from dbt_rca.worlds.faults import Fault, Traces
+from dbt_rca.worlds.replay import Status
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +85,7 @@ def _share_of(
     if sum(each.origin.node == found.origin.node for each in among) > len(own):
         place += f" ({found.origin.column or found.cause})"
     total, replayed = result.failures or 0, symptom.replay(symptom.together(own))
-    gone = total - replayed["failing_rows"] if replayed else 0
+    gone = 0 if replayed.failures is None else total - int(replayed.failures)
     share = f"{gone:,} of them" if 0 < gone < total else "partly"
     return replace(seen, statement=f"{seen.statement}, {share} from {place}")
 
@@ -126,7 +131,9 @@ class _Inquiry:
         if node.kind == "source":
             self.cases.add(seen, [stale_source(self._tracer, node, result)])
             return
-        symptom = replace(symptom_of(self._tracer, node, result), just_built=self._built)
+        status = Status.WARN if result.outcome is Outcome.WARNED else Status.FAIL
+        symptom = symptom_of(self._tracer, node, result)
+        symptom = replace(symptom, seen=status, just_built=self._built)
         known = known_fault(self.cases, symptom)
         if known and known.is_enough:
             known.take(seen)
@@ -150,13 +157,20 @@ class _Inquiry:
                 self.cases.add(_share_of(seen, symptom, result, found, findings), [found])
 
     def _findings(self, symptom: Symptom, result: NodeResult) -> Sequence[Finding]:
-        findings = self._changes.weigh(symptom, symptom.prove(findings_for(symptom, result)))
-        if symptom.failing and all(found.is_open for found in findings):
-            tried = findings[0].trail
-            start = Trail(evidence=tried.evidence[:1], tables=tried.tables[:1])
-            other = self._changes.weigh(symptom, by_experiment(symptom, start))
-            return findings if _verdicts(other) <= _verdicts(findings) else other
-        return findings
+        walked = symptom.tried(findings_for(symptom, result))
+        first = walked[0].trail if walked else Trail()
+        start = Trail(evidence=first.evidence[:1], tables=first.tables[:1])
+        findings = self._weighed(symptom, misloaded_seed(symptom, start) or walked)
+        if all(found.is_open for found in findings):
+            other = self._weighed(symptom, by_experiment(symptom, start))
+            findings = findings if _verdicts(other) <= _verdicts(findings) else other
+        return [with_its_load(symptom, found) for found in findings]
+
+    def _weighed(self, symptom: Symptom, findings: Sequence[Finding]) -> list[Finding]:
+        undos = self._changes.behind(symptom) if findings else []
+        earlier = [(undo.change, undo.cure) for undo in undos if undo.cure]
+        findings = [by_its_runs(symptom, found, earlier) for found in findings]
+        return Weighing(self._scene, symptom, undos).verdicts(findings)
 
     def error(self, error: Incident) -> None:
         failed = error.symptoms[0]
@@ -164,10 +178,10 @@ class _Inquiry:
         node = self._node(error.origin.node or failed)
         symptom, findings = rows_behind_error(self._tracer, node, error.cause, message or "")
         symptom = replace(symptom, just_built=self._built)
-        findings = [found for found in symptom.prove(findings) if found.cause is not Cause.UNKNOWN]
+        findings = [found for found in symptom.tried(findings) if found.cause is not Cause.UNKNOWN]
         if not findings:
             raise Untraceable("no rows were found")
-        findings = self._changes.weigh(symptom, findings)
+        findings = [with_its_load(symptom, found) for found in self._weighed(symptom, findings)]
         for node_id in error.symptoms:
             self.cases.add(Sighting(node_id, error.statement, error.severity), findings)
 

@@ -27,7 +27,7 @@ def fault_of(tracer: Tracer, found: Finding, homes: Sequence[Rows] | None, shown
         shown_in=shown_in,
         bad=tuple(bad),
         lacks_rows=found.cause in _OF_ABSENT_ROWS,
-        is_in_code=found.category in (Category.LOGIC, Category.CONFIGURATION),
+        is_in_code=found.category in (Category.LOGIC, Category.CONFIGURATION) and not is_echo,
         misheld=found.misheld,
         columns=found.misheld_columns,
         is_located=not (is_echo or is_unknown or homes is None),

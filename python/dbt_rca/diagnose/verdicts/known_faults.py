@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-from dbt_rca.diagnose.data.cases import Case, Cases, Sighting
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.data.symptom import Symptom
+from dbt_rca.diagnose.verdicts.cases import Case, Cases, Sighting
 from dbt_rca.domain.causes import Confidence
 from dbt_rca.domain.incident import Evidence
 from dbt_rca.sql.rows import Rows

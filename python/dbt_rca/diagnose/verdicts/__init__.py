@@ -1,0 +1,1 @@
+"""Tries the candidates against each other, and gathers the verdicts into incidents."""

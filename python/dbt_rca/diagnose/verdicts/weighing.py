@@ -1,0 +1,173 @@
+"""Where the rivals meet: what the walks found, against each change to the code."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from msgspec import structs
+
+from dbt_rca.diagnose.data.finding import Finding, Rival, Trail
+from dbt_rca.diagnose.data.symptom import Symptom
+from dbt_rca.diagnose.judge import UNTRIED, Ground
+from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.verdicts.grounds import Age, age_of, grounded
+from dbt_rca.diagnose.verdicts.undoing import Undo
+from dbt_rca.domain.causes import Category, Cause
+from dbt_rca.domain.changes import Change, ChangeKind
+from dbt_rca.domain.incident import Alternative, Origin, Trigger
+from dbt_rca.sql.columns import lineage, places_in
+from dbt_rca.sql.graph import in_order
+from dbt_rca.sql.relations import Relation, Select, Stored
+from dbt_rca.worlds.world import World
+
+_LINES_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Weighing:
+    scene: Scene
+    symptom: Symptom
+    undos: Sequence[Undo]
+
+    def verdicts(self, walked: Sequence[Finding]) -> list[Finding]:
+        findings = [self._beside_its_past(grounded(found)) for found in walked]
+        if not self.undos and (self.scene.last_good or self.scene.run.commit):
+            since = "since the last good run" if self.scene.last_good else "lately in git"
+            return [_cleared(found, "code change", f"none {since}") for found in findings]
+        for undo in (undo for undo in self.undos if not undo.cures):
+            findings = [self._beside(found, undo) for found in findings]
+        curing = [undo for undo in self.undos if undo.cures]
+        return self._against_the_code(findings, curing) if curing and findings else findings
+
+    def _beside_its_past(self, found: Finding) -> Finding:
+        """Only a good run of the same code shows that the source was not always like this."""
+        if found.if_always_so is None or (self.scene.last_good and not self.undos):
+            return found
+        return found.against(Rival(found.if_always_so))
+
+    def _beside(self, found: Finding, undo: Undo) -> Finding:
+        """A change that does not cure it is ruled out. One that could not be tried is not."""
+        change, origin = undo.change, found.origin
+        if undo.trial.ends_it is False:
+            return _cleared(found, change.summary, "the earlier SQL fails on today's data too")
+        if undo.touches(origin.node):
+            if found.category is not Category.DATA or change.kind is ChangeKind.SEED:
+                origin = structs.replace(origin, commit=origin.commit or change.commit)
+            trail = found.trail.noting(f"Changed: {change.summary}.")
+            return replace(found, origin=origin, trail=trail)
+        is_untried = undo.trial == UNTRIED and change.kind is not ChangeKind.SEED
+        if is_untried and self._blames_a_source(found) and self._age(found) is Age.OLD:
+            told = Alternative(
+                story=f"Or the change is at fault, as those rows are not new: {change.summary}.",
+                settled_by="Does the test pass on the commit before it?",
+                cause=Cause.CODE_CHANGE,
+                category=Category.LOGIC,
+                origin=Origin(node=change.node, file=change.file, commit=change.commit),
+            )
+            return found.against(Rival(told))
+        return found
+
+    def _against_the_code(self, findings: list[Finding], curing: Sequence[Undo]) -> list[Finding]:
+        in_code = {f.origin.node for f in findings if f.category is Category.LOGIC}
+        undo = next((u for u in curing if any(map(u.touches, in_code))), curing[0])
+        code = self._blamed(findings, undo)
+        if not any(map(undo.touches, in_code)):
+            for other in (u for u in curing if u.change.file != undo.change.file):
+                story = f"Or the other change is at fault: {other.change.summary}."
+                rival = self._blamed(findings, other).as_rival(story, "Which of them is meant?")
+                code = code.against(rival)
+        if not all(self._blames_a_source(found) and found.is_cured for found in findings):
+            return [code]
+        ages = {self._age(found) for found in findings}
+        only_exposes = not any(self._was_read_before(found, undo) for found in findings)
+        are_copies = all(found.named_by and not found.alternatives for found in findings)
+        if only_exposes and (ages == {Age.NEW} or are_copies):
+            return [self._triggered(found, undo.change) for found in findings]
+        if only_exposes and Age.OLD not in ages:
+            story = f"Or the source was always like this, and {undo.change.summary}."
+            rival = code.as_rival(story, "Were those rows there before that change?")
+            return [replace(found, ground=None).against(rival) for found in findings]
+        if ages == {Age.NEW}:
+            story = f"Or the change is sound, and {findings[0].trail.because[-1]}."
+            return [code.against(findings[0].as_rival(story, "May the source send such rows?"))]
+        return [code]
+
+    def _was_read_before(self, found: Finding, undo: Undo) -> bool:
+        """The earlier SQL met the same values and coped, so the change took a guard away."""
+        tracer = self.symptom.tracer
+        world = World(tracer, undo.cure, refreshes=True)
+        steps = in_order([world.relation(self.symptom.failing)], tracer.models.behind)
+        tables = {s for s in steps if isinstance(s, Stored) and s.node == found.origin.node}
+        if found.named_by or not found.origin.column:
+            return bool(tables)
+        read = (place for step in steps for place in self._deciding(step, step is steps[-1]))
+        wanted = found.origin.column.lower()
+        return any(table in tables and name.lower() == wanted for table, name in read)
+
+    def _deciding(self, step: Relation, is_the_test: bool) -> list[tuple[Relation, str]]:
+        """The columns behind a step's conditions."""
+        if not isinstance(step, Select):
+            return []
+        graph, definition = self.symptom.tracer.graph, self.symptom.tracer.models.definition
+        parts = [*step.filters, *(c for item in step.inputs for c in item.conditions)]
+        parts += step.group_keys or []
+        parts += step.outputs.values() if is_the_test and self.symptom.is_error else []
+        return [p for at in places_in(graph, step, *parts) for p in lineage(graph, at, definition)]
+
+    def _triggered(self, found: Finding, change: Change) -> Finding:
+        summary = f"{change.summary}, which let those rows through"
+        return replace(
+            found, trigger=Trigger(summary=summary, node=change.node, commit=change.commit)
+        )
+
+    def _blamed(self, findings: Sequence[Finding], undo: Undo) -> Finding:
+        """The walk's own finding if it is in a changed node, since that says more."""
+        there = (
+            f for f in findings if undo.touches(f.origin.node) and f.category is Category.LOGIC
+        )
+        found = next(there, None) or self._unexplained(undo.change, findings[0].trail)
+        change = next(one for one in undo.changes if one.node == found.origin.node)
+        why = f"{change.summary}, and the SQL from before passes on today's data"
+        see = f"See git show {change.commit[:7]}. " if change.commit else ""
+        line = found.origin.line or change.line
+        found = replace(
+            found,
+            origin=structs.replace(found.origin, commit=change.commit, line=line),
+            trail=replace(found.trail, forks=()).saying(why),
+            rivals=(),
+            ground=Ground.EARLIER_STATE,
+            cure=undo.cure,
+            second_cure={},
+            cure_claim="with the SQL from before the change",
+            began=change.at,
+            next_step=see + found.next_step,
+            is_new_code=True,
+        )
+        assert undo.answer is not None
+        return self.symptom.shown(found, undo.trial, undo.answer)
+
+    def _unexplained(self, change: Change, walked: Trail) -> Finding:
+        node = self.scene.project.nodes[change.node]
+        innocent = set(self.scene.project.ancestors(node.id))
+        tables = tuple(table for table in walked.tables if table[0].relation.node not in innocent)
+        file, added = change.file or node.file, "\n".join(change.added[:_LINES_SHOWN])
+        return Finding(
+            cause=Cause.CODE_CHANGE,
+            category=Category.LOGIC,
+            origin=Origin(node=node.id, file=file, sql=added or None),
+            trail=Trail(evidence=walked.evidence[:1], tables=tables),
+            next_step=f"Revert or correct {file}. If the change is meant, update the test.",
+        )
+
+    def _blames_a_source(self, found: Finding) -> bool:
+        node = self.scene.project.nodes.get(found.origin.node or "")
+        return found.category is Category.DATA and node is not None and node.is_input
+
+    def _age(self, found: Finding) -> Age:
+        """A seed's rows are as new as the edit of its file."""
+        if any(undo.touches(found.origin.node) for undo in self.undos):
+            return Age.NEW
+        return age_of(self.symptom.tracer, found)
+
+
+def _cleared(found: Finding, hypothesis: str, because: str) -> Finding:
+    return replace(found, trail=found.trail.clearing(hypothesis, because))
