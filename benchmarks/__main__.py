@@ -17,6 +17,7 @@ COMMANDS = {
         f"{SCALE} --engine postgres --bad-rows 1000000",
         f"{SCALE} --bad-rows 1000000",
     ],
+    "diff": ["diff_speed", "diff_speed --engine postgres"],
     "projects": ["large_projects", "one_cause"],
     "cluster": ["trino_cluster"],
     "logs": ["log_memory"],

@@ -9,6 +9,7 @@ from dbt_rca.config.settings import Settings
 from dbt_rca.domain.alerts import Message
 from dbt_rca.domain.answers import Downstream, Trace, WhyMissing
 from dbt_rca.domain.dags import DagReport
+from dbt_rca.domain.diff import Diff
 from dbt_rca.domain.history import History
 from dbt_rca.domain.locks import LockListing
 from dbt_rca.domain.logs import FollowedReport
@@ -23,6 +24,7 @@ RECORDS = {
     "trace": Trace,
     "why-missing": WhyMissing,
     "impact": Downstream,
+    "diff": Diff,
     "plan": Plan,
     "undo": Undone,
     "postmortem": Postmortem,

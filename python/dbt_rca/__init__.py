@@ -7,6 +7,7 @@ from dbt_rca.domain.errors import RcaError, Refused
 if TYPE_CHECKING:
     from dbt_rca.workflows.api import (
         build,
+        diff,
         explain,
         impact_of,
         nightly,
@@ -20,6 +21,7 @@ __all__ = [
     "RcaError",
     "Refused",
     "build",
+    "diff",
     "explain",
     "impact_of",
     "nightly",

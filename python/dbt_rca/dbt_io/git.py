@@ -23,7 +23,25 @@ class Commit(Struct, frozen=True):
 
 
 def current_commit(project_dir: Path) -> str | None:
-    return (_git(project_dir, "rev-parse", "--verify", "HEAD") or "").strip() or None
+    return commit_of(project_dir, "HEAD")
+
+
+def commit_of(project_dir: Path, ref: str) -> str | None:
+    return _line(project_dir, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+
+
+def current_branch(project_dir: Path) -> str | None:
+    return _line(project_dir, "symbolic-ref", "--short", "HEAD")
+
+
+def remote_default_branch(project_dir: Path) -> str | None:
+    ref = _line(project_dir, "symbolic-ref", "refs/remotes/origin/HEAD")
+    return ref and ref.removeprefix("refs/remotes/origin/")
+
+
+def merge_base(project_dir: Path, refs: Sequence[str]) -> str | None:
+    """The latest commit that HEAD shares with any of them."""
+    return _line(project_dir, "merge-base", "--end-of-options", "HEAD", *refs)
 
 
 def commits_touching(
@@ -54,17 +72,25 @@ def exported(project_dir: Path, commit: str) -> Iterator[Path | None]:
     """A temporary copy of the project as it was at a commit, with today's installed packages."""
     with TemporaryDirectory(prefix="dbt-rca-") as temporary:
         copy = Path(temporary, "project")
-        copy.mkdir()
-        # An index of its own leaves the user's index and work tree untouched.
-        own = {"GIT_INDEX_FILE": str(Path(temporary, "index"))}
-        repository = (_git(project_dir, "rev-parse", "--absolute-git-dir") or "").strip()
-        tree = _git(project_dir, "rev-parse", "--verify", "--end-of-options", f"{commit}:./")
-        checkout = (f"--git-dir={repository}", f"--work-tree={copy}", "read-tree", "--reset", "-u")
-        if not tree or _git(copy, *checkout, "--no-sparse-checkout", tree.strip(), **own) is None:
+        if not export(project_dir, commit, ".", copy):
             yield None
             return
         _link_packages(project_dir, copy)
         yield copy
+
+
+def export(project_dir: Path, commit: str, folder: str, copy: Path) -> bool:
+    """Writes a folder, named from the project's, as it was at a commit. False if it was not."""
+    copy.mkdir()
+    # An index of its own leaves the user's index and work tree untouched.
+    own = {"GIT_INDEX_FILE": f"{copy}.index"}
+    repository = _line(project_dir, "rev-parse", "--absolute-git-dir")
+    path = Path(os.path.relpath(project_dir / folder, project_dir)).as_posix()
+    tree = _line(project_dir, "rev-parse", "--verify", "--end-of-options", f"{commit}:./{path}/")
+    checkout = (f"--git-dir={repository}", f"--work-tree={copy}", "read-tree", "--reset", "-u")
+    return (
+        tree is not None and _git(copy, *checkout, "--no-sparse-checkout", tree, **own) is not None
+    )
 
 
 def _link_packages(project_dir: Path, copy: Path) -> None:
@@ -75,6 +101,10 @@ def _link_packages(project_dir: Path, copy: Path) -> None:
         if (project_dir / folder).is_dir() and link.is_relative_to(copy.resolve()):
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to((project_dir / folder).resolve(), target_is_directory=True)
+
+
+def _line(folder: Path, *arguments: str) -> str | None:
+    return (_git(folder, *arguments) or "").strip() or None
 
 
 def _git(folder: Path, *arguments: str, **variables: str) -> str | None:

@@ -58,18 +58,30 @@ def scratch_run(
         folder = Path(name)
         with suppress(OSError):
             shutil.copy(location.target_path / PARSE_CACHE, folder)
-        where = location_arguments(replace(_without_defaults(location), target_path=folder))
-        argv = [*arguments, *where, "--log-path", name]
-        read_only = (*READ_ONLY_DBT, str(folder / WRITERS), str(home or location.project_dir))
-        program = () if arguments[0] in _OFFLINE else read_only
-        env = {**(variables or {}), **_environment()}
-        with _alarm(MOST_SECONDS) as overdue:
-            ended = run_dbt(argv, Terminal(), env=env, stop=overdue, program=program)
-        if ended.signalled:
-            raise KeyboardInterrupt
-        if overdue.is_set():
-            raise RcaError(f"`dbt {arguments[0]}` was stopped after {MOST_SECONDS} seconds.")
-        yield folder, ended
+        argv = [*arguments, *scratch_arguments(location, folder)]
+        yield folder, run_read_only(argv, folder, home or location.project_dir, variables)
+
+
+def scratch_arguments(location: Location, folder: Path, copy: Path | None = None) -> list[str]:
+    """They send dbt's artifacts and log to the folder, and dbt to a `copy` of the project."""
+    where = replace(_without_defaults(location), target_path=folder)
+    where = replace(where, project_dir=copy or where.project_dir)
+    return [*location_arguments(where), "--log-path", str(folder)]
+
+
+def run_read_only(
+    argv: Sequence[str], folder: Path, home: Path, variables: Mapping[str, str] | None = None
+) -> Exit:
+    program = () if argv[0] in _OFFLINE else (*READ_ONLY_DBT, str(folder / WRITERS), str(home))
+    env = {**(variables or {}), **_environment()}
+    with _alarm(MOST_SECONDS) as overdue:
+        ended = run_dbt(argv, Terminal(), env=env, stop=overdue, program=program)
+    if ended.signalled:
+        raise KeyboardInterrupt
+    if overdue.is_set():
+        command = "compile" if argv[0] == "sides" else argv[0]
+        raise RcaError(f"`dbt {command}` was stopped after {MOST_SECONDS} seconds.")
+    return ended
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from dbt_rca.domain.answers import Downstream, Trace, WhyMissing
+from dbt_rca.domain.diff import Diff
 from dbt_rca.domain.history import History
 from dbt_rca.domain.plan import Plan
 from dbt_rca.domain.postmortem import Postmortem
@@ -12,7 +13,7 @@ from dbt_rca.domain.project import Project
 from dbt_rca.domain.report import Report
 from dbt_rca.report.page import Page
 
-Document = Report | Trace | WhyMissing | Downstream | Plan | Postmortem | Page
+Document = Report | Trace | WhyMissing | Downstream | Diff | Plan | Postmortem | Page
 
 
 class Context(Struct, frozen=True, kw_only=True):

@@ -110,5 +110,12 @@ class EpisodeLog:
         }
 
 
+def open_in_project(connection: sa.Connection, project: str) -> list[Episode]:
+    """On any of its targets."""
+    query = sa.select(incidents.c.detail).where(incidents.c.project == project, _OPEN)
+    details: Iterable[str] = connection.scalars(query.order_by(incidents.c.opened_at.desc()))
+    return [msgspec.json.decode(detail, type=Episode) for detail in details]
+
+
 def _json(record: object) -> str:
     return msgspec.json.encode(record).decode()

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -74,6 +76,13 @@ def load_target(location: Location) -> Target:
         project_dir=location.project_dir,
         project_flags=project.get("flags") or {},
     )
+
+
+def import_adapter(kind: str) -> None:
+    """Ahead of `load_target`, which says what is wrong if this fails."""
+    with suppress(Exception):
+        import_module("dbt.config.profile")
+        import_module(f"dbt.adapters.{kind}")
 
 
 def _profiles_file(location: Location) -> Path:

@@ -3,13 +3,19 @@
 Run as `python -m dbt_rca.warehouse.read_only_dbt NOTES HOME ARGUMENT...`. It lists in the file
 NOTES each node that had a write left out. HOME is the project's own folder, also when a copy of it
 is compiled. If dbt lacks anything that is replaced here, the program ends before it connects.
+The arguments `sides FILE` compile the versions of the project that the file lists.
 """
 
 import sys
+from collections.abc import Callable
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
+from dbt_rca.domain.sides import CompileJob
+from dbt_rca.warehouse.compiling_sides import SideCompiler
 from dbt_rca.warehouse.read_only_adapter import make_read_only
 
 _RENDERING: ContextVar[str | None] = ContextVar("rendering", default=None)
@@ -22,11 +28,20 @@ def main() -> None:
     sys.argv[:3] = ["dbt"]
     writers: set[str | None] = set()
     _guard_adapters(home, writers)
+    run = _both_sides(Path(sys.argv[2]), writers) if sys.argv[1:2] == ["sides"] else cli
     _follow_nodes(writers)
     try:
-        cli()
+        sys.exit(run())
     finally:
         notes.write_text("\n".join(filter(None, writers)), encoding="utf-8")
+
+
+def _both_sides(jobs: Path, writers: set[str | None]) -> Callable[[], None]:
+    from dbt.task.compile import CompileRunner
+
+    sides = SideCompiler(msgspec.json.decode(jobs.read_bytes(), type=list[CompileJob]), writers)
+    CompileRunner.compile = lambda runner, manifest: sides.compile_node(runner, manifest)
+    return sides.run
 
 
 def _guard_adapters(home: Path, writers: set[str | None]) -> None:

@@ -10,11 +10,13 @@ from typing import Any, TypedDict, Unpack
 from dbt_rca import report as renderers
 from dbt_rca.config.secrets import SECRETS
 from dbt_rca.domain.answers import Downstream, Trace, WhyMissing
+from dbt_rca.domain.diff import Diff
 from dbt_rca.domain.flags import Flags
 from dbt_rca.domain.plan import Plan
 from dbt_rca.domain.report import Report
 from dbt_rca.domain.terminal import Terminal
 from dbt_rca.workflows import build as building
+from dbt_rca.workflows import diff as diffing
 from dbt_rca.workflows import explain as explaining
 from dbt_rca.workflows import nightly as checking
 from dbt_rca.workflows import planning, questions
@@ -70,6 +72,18 @@ def impact_of(
     """What a node, or one column of it, reaches. `search` is as `--search`."""
     folders = [search] if isinstance(search, str | PathLike) else search
     return questions.impact(_workspace(where), node, column, list(map(Path, folders)))
+
+
+def diff(
+    *,
+    base: str | None = None,
+    state: str | PathLike[str] | None = None,
+    select: str | Iterable[str] = (),
+    **where: Unpack[Where],
+) -> Diff:
+    """What the working tree does to the data, compared with a git ref or a manifest's folder."""
+    terms = [select] if isinstance(select, str) else list(select)
+    return diffing.diff(_workspace(where), base, Path(state) if state else None, terms).diff
 
 
 def plan(*, job: str | None = None, start: str | None = None, **where: Unpack[Where]) -> Plan:

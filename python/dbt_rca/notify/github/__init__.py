@@ -1,7 +1,8 @@
 """GitHub Actions. It shows each run as it is, so it needs no memory of what was said."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -30,19 +31,27 @@ def publish(
     # The runner reads commands from both streams, and standard output may be a JSON document.
     for line in annotations(message, project_dir, Path(environ.get("GITHUB_WORKSPACE", "."))):
         print(line, file=sys.stderr)
-    if message.alerts and (summary := environ.get("GITHUB_STEP_SUMMARY")):
-        try:
-            with Path(summary).open("ab") as file:
-                gap = "\n\n" if file.tell() else ""  # After what the step has written itself.
-                if text := markdown(message, _SUMMARY_BYTES - file.tell() - len(gap)):
-                    file.write((gap + text).encode())
-                else:
-                    problems.append("The GitHub step summary was not written: it is full.")
-        except OSError as error:
-            problems.append(f"The GitHub step summary was not written: {error.strerror}.")
+    if message.alerts:
+        problems += add_to_summary(partial(markdown, message), environ)
     scope = msgspec.json.encode([message.project, message.target, message.job]).decode()
     text = markdown(message, _COMMENT_BYTES)
     return problems + publish_comment(text, scope, environ, timeout, create=bool(message.alerts))
+
+
+def add_to_summary(fitting: Callable[[int], str], environ: Mapping[str, str]) -> list[str]:
+    """`fitting` gives Markdown of at most so many bytes, if it can. Returns what went wrong."""
+    if not (summary := environ.get("GITHUB_STEP_SUMMARY")):
+        return []
+    try:
+        with Path(summary).open("ab") as file:
+            gap = "\n\n" if file.tell() else ""  # After what the step has written itself.
+            room = _SUMMARY_BYTES - file.tell() - len(gap)
+            if not 0 < len((text := fitting(room)).encode()) <= room:
+                return ["The GitHub step summary was not written: it is full."]
+            file.write((gap + text).encode())
+    except OSError as error:
+        return [f"The GitHub step summary was not written: {error.strerror}."]
+    return []
 
 
 def publish_comment(

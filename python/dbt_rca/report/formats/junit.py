@@ -3,6 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from dbt_rca.domain.causes import Category
+from dbt_rca.domain.diff import Diff
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.plan import Plan
 from dbt_rca.domain.report import Report
@@ -23,7 +24,8 @@ def render(document: Document, context: Context) -> str:
     else:
         title = page_of(document, context).title
         resumed = document.resumed if isinstance(document, Plan) else None
-        outcome = "failure" if resumed and resumed.status == "failed" else "system-out"
+        is_red = document.exit_code if isinstance(document, Diff) else False
+        outcome = "failure" if is_red or (resumed and resumed.status == "failed") else "system-out"
         _add_case(suite, title, outcome, title, text.render(document, context))
     totals = {
         "tests": str(len(suite)),

@@ -1,12 +1,14 @@
 """Lays each kind of document out as a `Page`."""
 
 from dbt_rca.domain.answers import Downstream, Trace, WhyMissing
+from dbt_rca.domain.diff import Diff
 from dbt_rca.domain.plan import Plan
 from dbt_rca.domain.postmortem import Postmortem
 from dbt_rca.domain.report import Report
 from dbt_rca.report.context import Context, Document
 from dbt_rca.report.page import Page
 from dbt_rca.report.pages.answers import downstream_page, trace_page, why_missing_page
+from dbt_rca.report.pages.diff import diff_page
 from dbt_rca.report.pages.plan import plan_page
 from dbt_rca.report.pages.run import run_page
 
@@ -21,6 +23,8 @@ def page_of(document: Document, context: Context) -> Page:
             return why_missing_page(document, context)
         case Downstream():
             return downstream_page(document, context)
+        case Diff():
+            return diff_page(document, context)
         case Plan():
             return plan_page(document, context)
         case Postmortem():

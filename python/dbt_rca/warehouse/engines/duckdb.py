@@ -3,6 +3,7 @@
 import copy
 import re
 import traceback
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -72,6 +73,18 @@ class DuckDbDriver(Driver):
 class DuckDb(Engine):
     driver = DuckDbDriver
     can_write = rolls_back_hooks = True
+
+    def quick_hash(self, values: Sequence[exp.Expr]) -> exp.Expr:
+        # Twice, since it mixes the last value in too weakly for hashes to be summed.
+        hashed = exp.Anonymous(this="hash", expressions=[value.copy() for value in values])
+        mixed = exp.Anonymous(this="hash", expressions=[hashed])
+        return exp.cast(exp.BitwiseRightShift(this=mixed, expression=exp.convert(1)), "bigint")
+
+    def hashable(self, value: exp.Expr, kind: str) -> exp.Expr:
+        """The halves of a 128-bit number cancel out in its hash, as those of -1 and 0 do."""
+        digits = re.match(r"DECIMAL\((\d+)", kind)
+        is_wide = "HUGEINT" in kind or (digits and int(digits[1]) > 18)
+        return exp.cast(value, "text") if is_wide else value
 
     def _listing(self, table: exp.Table) -> exp.Table:
         """There is one information_schema for all catalogs."""

@@ -46,6 +46,14 @@ class Engine:
         first = exp.func("substr", exp.MD5(this=text), exp.convert(1), exp.convert(digits))
         return exp.cast(self._from_hex(first, digits), "bigint")
 
+    def quick_hash(self, values: Sequence[exp.Expr]) -> exp.Expr | None:
+        """A bigint that is not negative, if the engine has a faster way than MD5. Never stored."""
+        return None
+
+    def hashable(self, value: exp.Expr, kind: str) -> exp.Expr:
+        """For a number, time or text: what has the same `quick_hash` only for equal values."""
+        return value
+
     def _from_hex(self, text: exp.Expr, digits: int) -> exp.Expr:
         return exp.DPipe(this=exp.Literal.string("0x"), expression=text)
 

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 from sqlglot import exp
 
 from dbt_rca.warehouse.engines.driver import Columns, Driver, Result, fetch, literals
 from dbt_rca.warehouse.engines.engine import Engine, Execute
+
+_NUMERIC, _TEXTS, _MOST_DIGITS = 1700, (1042, 1043), 1000
 
 
 class PostgresDriver(Driver):
@@ -45,13 +48,16 @@ class PostgresDriver(Driver):
                 cursor.execute(f"begin read only; {self._settings}select * from {relation} limit 0")
                 found = list(cursor.description)
                 oids = [column.type_code for column in found]
-                cursor.execute("select format_type(t, null) from unnest(%s::oid[]) as t", [oids])
+                naming = "select format_type(t, m) from unnest(%s::oid[], %s::int[]) as c (t, m)"
+                cursor.execute(naming, [oids, list(map(_modifier, found))])
                 return {column.name: row[0] for column, row in zip(found, cursor, strict=True)}
             finally:
                 with suppress(Exception):
                     cursor.execute("rollback")
 
-    def describe_together(self, relations: Sequence[str]) -> dict[str, Columns]:
+    def describe_together(self, relations: Sequence[str]) -> dict[str, Columns] | None:
+        if any(relation.startswith("(") for relation in relations):
+            return None
         listing = f"""
             select relation, attname, format_type(atttypid, atttypmod)
             from unnest(array[{literals(relations, "postgres")}]) as relation
@@ -71,9 +77,27 @@ class PostgresDriver(Driver):
         return bool(self.handle.closed)
 
 
+def _modifier(column: Any) -> int | None:
+    """The length or the scale in a type, which psycopg2 has taken apart."""
+    if column.type_code == _NUMERIC and 0 < (column.precision or 0) <= _MOST_DIGITS:
+        return int((column.precision << 16 | column.scale) + 4)
+    is_sized = column.type_code in _TEXTS and (column.internal_size or 0) > 0
+    return int(column.internal_size + 4) if is_sized else None
+
+
 class Postgres(Engine):
     driver = PostgresDriver
     can_write = rolls_back_hooks = drops_dependent_views = True
+
+    def quick_hash(self, values: Sequence[exp.Expr]) -> exp.Expr:
+        """Of text, since Postgres hashes a number without its sign."""
+        row = exp.cast(exp.Anonymous(this="row", expressions=[v.copy() for v in values]), "text")
+        hashed = exp.Anonymous(this="hashtextextended", expressions=[row, exp.convert(0)])
+        return exp.paren(exp.BitwiseAnd(this=hashed, expression=exp.convert(2**63 - 1)))
+
+    def hashable(self, value: exp.Expr, kind: str) -> exp.Expr:
+        is_scaled = kind.startswith("numeric")
+        return exp.Anonymous(this="trim_scale", expressions=[value.copy()]) if is_scaled else value
 
     def _from_hex(self, text: exp.Expr, digits: int) -> exp.Expr:
         marked = exp.DPipe(this=exp.Literal.string("x"), expression=text)

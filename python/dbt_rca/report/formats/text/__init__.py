@@ -9,10 +9,12 @@ from typing import IO
 from rich.console import Console
 from rich.text import Text
 
+from dbt_rca.domain.diff import Diff
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.report import Report
 from dbt_rca.report.context import Context, Document
 from dbt_rca.report.formats.text.blocks import page_lines
+from dbt_rca.report.formats.text.diff import diff_lines
 from dbt_rca.report.formats.text.layout import Layout
 from dbt_rca.report.formats.text.summary import incident_lines, summary_lines
 from dbt_rca.report.pages import page_of
@@ -38,6 +40,8 @@ def show(document: Document, context: Context, file: IO[str] | None) -> None:
 def _lines(document: Document, context: Context, layout: Layout) -> Iterable[Text]:
     if isinstance(document, Report):
         return summary_lines(document, context, layout)
+    if isinstance(document, Diff):
+        return diff_lines(document, context, layout)
     return page_lines(page_of(document, context), layout)
 
 
