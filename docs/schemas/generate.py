@@ -11,6 +11,7 @@ from dbt_rca.domain.answers import Downstream, Trace, WhyMissing
 from dbt_rca.domain.dags import DagReport
 from dbt_rca.domain.diff import Diff
 from dbt_rca.domain.history import History
+from dbt_rca.domain.holds import Quarantine
 from dbt_rca.domain.locks import LockListing
 from dbt_rca.domain.logs import FollowedReport
 from dbt_rca.domain.plan import Plan, Undone
@@ -27,6 +28,7 @@ RECORDS = {
     "diff": Diff,
     "plan": Plan,
     "undo": Undone,
+    "quarantine": Quarantine,
     "postmortem": Postmortem,
     "locks": LockListing,
     "history": History,

@@ -4,7 +4,7 @@ from support.engines import Database
 from support.projects import DbtProject
 
 
-def test_the_demo_breaks_explains_and_repairs_its_shop(tmp_path):
+def test_the_demo_breaks_its_shop_and_mends_it_by_quarantine(tmp_path):
     earlier = tmp_path / "a shop"
     earlier.mkdir()
     for name in (".dbt-rca-demo", "shop.duckdb"):
@@ -22,3 +22,8 @@ def test_the_demo_breaks_explains_and_repairs_its_shop(tmp_path):
         for table in ("fct_orders", "order_events"):
             counts = shop.execute(f"select count(*), count(distinct order_id) from {table}")
             assert counts.fetchall() == [(2772, 2772)]
+        resent = "select count(*) from raw.orders where file_name = 'orders_0601_fix.csv'"
+        assert shop.execute(resent).fetchall() == [(312,)]
+    preview = " ".join(output.partition("$ dbt-rca quarantine")[2].partition("\n4. ")[0].split())
+    for fact in ("hold 312 rows of raw.orders", "7 rows differ", "The failure ends"):
+        assert fact in preview

@@ -30,6 +30,7 @@ class MemoryWarehouse:
     """Is its own `Reader` and `Compiler`. In SQL, `{name}` stands for a node."""
 
     dialect = "duckdb"
+    home = ("memory", "marts")
 
     def __init__(self, budget=None):
         self.connection = duckdb.connect(config={"threads": 1})

@@ -35,7 +35,10 @@
   {#- Under --defer the schema is another than the node's, so it only breaks ties. #}
   {% set in_schema = namesakes | selectattr('schema', 'eq', relation.schema) | list %}
   {% set in_database = in_schema | selectattr('database', 'eq', relation.database) | list %}
-  {{ return((in_database + in_schema + namesakes + [none])[0]) }}
+  {#- A source with held rows is read through a view of its name, in a schema of its own. #}
+  {% set is_held = (relation.schema or '').startswith(dbt_rca._beside_target('')) %}
+  {% set held = namesakes | selectattr('resource_type', 'eq', 'source') | list if is_held else [] %}
+  {{ return((in_database + in_schema + held + namesakes + [none])[0]) }}
 {% endmacro %}
 
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from dbt_rca.dbt_io.files import decode
 from dbt_rca.dbt_io.profile import packages_folder
 from dbt_rca.dbt_io.shapes import DependsOn, Manifest, RawColumn, RawMacro, RawNode
 from dbt_rca.domain.errors import RcaError
+from dbt_rca.domain.holds import FILTER_MACRO, SOURCE_MACRO
 from dbt_rca.domain.project import DATA_KINDS, Check, Column, Macro, Node, Owner, Project, as_names
 
 MOST_NODES = 250_000
@@ -57,13 +59,14 @@ def project_of(manifest: Manifest, root: Path | None = None) -> Project:
     groups = {group.name: _owner(group) for group in (manifest.groups or {}).values()}
     paths = _Paths(manifest.metadata.project_name, packages_folder(root))
     name = manifest.metadata.project_name or _largest_package(manifest)
-    return Project(
+    project = Project(
         name=name,
         adapter=manifest.metadata.adapter_type,
         root=root,
         nodes=_told_apart([_node(key, entries, groups, paths) for key in entries], name),
         macros={key: _macro(key, macro) for key, macro in (manifest.macros or {}).items()},
     )
+    return _without_the_filter(project)
 
 
 def _told_apart(nodes: list[Node], project: str) -> dict[str, Node]:
@@ -87,7 +90,7 @@ def _node(
     depends_on, checksum = raw.depends_on or DependsOn(), raw.checksum
     parents = _ids(depends_on.nodes)
     kind = raw.resource_type or key.partition(".")[0]
-    meta = {**(raw.source_meta or {}), **(raw.meta or {}), **(config.get("meta") or {})}
+    meta = _merged(raw.source_meta or {}, raw.meta or {}, config.get("meta") or {})
     tags = tuple(dict.fromkeys(as_names(raw.tags) + as_names(config.get("tags"))))
     return Node(
         id=key,
@@ -122,6 +125,32 @@ def _node(
         owner=_owner(raw) or groups.get(raw.group or config.get("group")),
         url=raw.url,
         title=raw.label,
+    )
+
+
+def _merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """A table's own `rca` settings add to those of its source."""
+    meta = {name: value for layer in layers for name, value in layer.items()}
+    own = [layer["rca"] for layer in layers if isinstance(layer.get("rca"), Mapping)]
+    return meta | {"rca": _merged(*own)} if len(own) > 1 else meta
+
+
+def _without_the_filter(project: Project) -> Project:
+    """The `source` macro that holds need counts as no edit to a node, and as no write."""
+    hidden = {FILTER_MACRO}
+    own = project.macros.get(f"macro.{project.name}.source")
+    if own is None:
+        return project
+    if own.code.split() == SOURCE_MACRO.split():
+        hidden.add(own.id)
+
+    def visible(names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(name for name in names if name not in hidden)
+
+    return replace(
+        project,
+        nodes={key: replace(n, macros=visible(n.macros)) for key, n in project.nodes.items()},
+        macros={key: replace(m, macros=visible(m.macros)) for key, m in project.macros.items()},
     )
 
 

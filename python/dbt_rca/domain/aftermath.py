@@ -7,6 +7,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from dbt_rca.domain.footprints import Footprint
+from dbt_rca.domain.holds import Shift
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.run import NodeResult
 
@@ -103,6 +104,7 @@ class Aftermath(Struct, frozen=True, kw_only=True):
     fingerprints: Mapping[str, str] = {}
     """The code of each node when it failed, to tell what was mended since."""
     footprints: tuple[Footprint, ...] = ()
+    shifts: tuple[Shift, ...] = ()
     copies: Mapping[str, str] = {}
     """For each table that a resume has changed since the failure, its rows before that."""
     last_resume: LastResume | None = None
@@ -113,6 +115,5 @@ class Aftermath(Struct, frozen=True, kw_only=True):
 
     @property
     def has_failed(self) -> bool:
-        return bool(
-            self.launch and (self.problems or self.unfinished or self.owed or self.suspects)
-        )
+        left = self.problems or self.unfinished or self.owed or self.suspects or self.shifts
+        return bool(self.launch and left)

@@ -130,6 +130,11 @@ class Cause(StrEnum):
         return self is Cause.OUTDATED_TABLE
 
     @property
+    def can_be_held(self) -> bool:
+        """As a rule, it ends when some rows of a source are kept out."""
+        return self in _OF_BAD_ROWS
+
+    @property
     def ends_the_run(self) -> bool:
         return self is Cause.INTERRUPTED
 
@@ -142,6 +147,11 @@ class Cause(StrEnum):
 _MISTAKES = (
     *(Cause.SQL_ERROR, Cause.COMPILATION_ERROR, Cause.CODE_CHANGE, Cause.CONTRACT_VIOLATION),
     *(Cause.MISSING_RELATION, Cause.MISSING_DEPENDENCY, Cause.UNIT_TEST_FAILURE),
+)
+_OF_BAD_ROWS = (
+    *(Cause.REDELIVERED_BATCH, Cause.DUPLICATE_IN_SOURCE, Cause.DUPLICATE_LOOKUP_ROW),
+    *(Cause.NULL_IN_SOURCE, Cause.BAD_VALUE_IN_SOURCE, Cause.UNPARSABLE_VALUE),
+    *(Cause.DIVISION_BY_ZERO, Cause.UNIT_CHANGE, Cause.SIGN_FLIP, Cause.TIME_SHIFT),
 )
 _CURED_BY_RESUME = (
     *(Cause.INTERRUPTED, Cause.NO_RESULTS, Cause.OUTDATED_TABLE, Cause.LEFTOVER_TEMP_TABLE),

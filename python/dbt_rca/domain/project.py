@@ -169,6 +169,10 @@ class Node(Struct, frozen=True, kw_only=True):
         settings = self.meta.get("rca")
         return settings if isinstance(settings, Mapping) else {}
 
+    @property
+    def is_auto_held(self) -> bool:
+        return self.kind == "source" and str(self.rca.get("quarantine")).lower() == "auto"
+
     def is_in(self, file: str) -> bool:
         """Whether dbt means its file by this path, which starts at the folder of its package."""
         return self.file == file or (self.file or "").endswith(f"/{self.package}/{file}")
@@ -189,6 +193,8 @@ class Project(Struct, frozen=True, kw_only=True, dict=True):
     root: Path | None = None
     nodes: Mapping[str, Node] = {}
     macros: Mapping[str, Macro] = {}
+    held_then: Mapping[str, tuple[str, ...]] = {}
+    """To look back: the rules that sources were read under, in place of today's holds."""
 
     @cached_property
     def _children(self) -> Mapping[str, Sequence[str]]:

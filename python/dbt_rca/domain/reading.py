@@ -41,6 +41,10 @@ class Reader(Protocol):
     def dialect(self) -> str:
         """The sqlglot dialect."""
 
+    @property
+    def home(self) -> tuple[str, str]:
+        """The target's database and schema."""
+
     def query(self, sql: str, rows: int | None = None) -> list[Record]:
         """The first `rows`, or `Budget.rows`, of one `select`, as the driver's Python values."""
 

@@ -7,6 +7,7 @@ from typing import Literal, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dbt_rca.domain.holds import Hold
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.run import Status
 
@@ -30,6 +31,8 @@ class Report(Struct, frozen=True, kw_only=True):
     status: Status
     run: RunSummary = RunSummary()
     incidents: tuple[Incident, ...] = ()
+    held: tuple[Hold, ...] = ()
+    """The source rows that are in quarantine."""
     notes: tuple[str, ...] = ()
     """What the reader should know about the diagnosis itself, such as a spent budget."""
 

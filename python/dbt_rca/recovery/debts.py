@@ -133,6 +133,8 @@ class Debts(Struct, frozen=True, dict=True):
         for incident in self.incidents:
             if incident.origin.node and self._names_its_origin(incident):
                 found[incident.origin.node] = "the fault began here"
+        for shift in self.aftermath.shifts:
+            found[shift.source] = f"rows were {'released' if shift.is_release else 'held'} here"
         nodes = self.project.nodes
         return {
             node: why
@@ -183,7 +185,17 @@ class Debts(Struct, frozen=True, dict=True):
         return (self._keeping_history(nodes) & self.to_build) - spared
 
     @cached_property
+    def shifted(self) -> set[str]:
+        """What lies below a hold or a release. No selection limits it, as none limits a hold."""
+        below = self.project.descendants(*(one.source for one in self.aftermath.shifts))
+        return buildable(self.project, below) - self.survey.missing
+
+    @cached_property
     def exposed(self) -> set[str]:
+        return self.exposed_to_faults | self._keeping_history(self.shifted)
+
+    @cached_property
+    def exposed_to_faults(self) -> set[str]:
         """Tables that keep history, and were written from data that a fault may have reached."""
         if all(incident.severity != "error" for incident in self.aftermath.incidents):
             return set()
@@ -228,6 +240,7 @@ class Debts(Struct, frozen=True, dict=True):
             touched |= self.survey.changed
         if self.launch.runs_tests:
             touched &= self.aftermath.scope | self.survey.selected
+        touched.update(*(self.project.children(one.source) for one in self.aftermath.shifts))
         nodes = (self.project.nodes[one] for one in pending | touched if one in self.project.nodes)
         absent = self.survey.missing - self.to_build
         return {
@@ -271,7 +284,7 @@ class Debts(Struct, frozen=True, dict=True):
         found = buildable(self.project, nodes)
         leading = with_ancestors(self.project, self.failures)
         if self.launch.builds:
-            return found & (self.aftermath.scope | self.survey.selected | leading)
+            return found & (self.aftermath.scope | self.survey.selected | leading | self.shifted)
         return found - (self.survey.missing - leading)
 
     def _views_on(self, nodes: set[str]) -> Iterator[str]:

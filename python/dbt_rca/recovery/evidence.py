@@ -9,6 +9,7 @@ from dbt_rca.recovery.nodes import with_ancestors, with_descendants
 from dbt_rca.recovery.reasons import to_fix
 from dbt_rca.recovery.repairs.assessment import Evidence
 from dbt_rca.recovery.repairs.recording import sql_of
+from dbt_rca.recovery.shifts import before_shifts, shifts_above
 from dbt_rca.recovery.windows import lifetime
 from dbt_rca.sql.flatten import Untraceable
 from dbt_rca.sql.relations import Relation
@@ -27,12 +28,17 @@ def evidence_on(debts: Debts, node: Node, world: World, before: Mapping[str, Rel
         if lineage.intersection(with_ancestors(project, [one]))
     ]
     unmended = (one.origin.node for one in to_fix(debts) if one.severity == "error")
+    releases = [one.is_release for one in shifts_above(debts, node)]
+    is_only_released = releases and all(releases) and node.id not in debts.exposed_to_faults
+    if is_only_released and node.kind == "snapshot":  # Each version that it holds was true.
+        return Evidence()
     return Evidence(
         footprints=record.footprints,
         failed_tests=[one for one in standing if one.kind == "test"],
         earlier=list(_earlier(debts, node, world, before, symptoms)),
-        is_exposed=node.id in debts.exposed and bool(standing),
+        is_exposed=node.id in debts.exposed_to_faults and bool(standing),
         is_mended=lineage.isdisjoint(unmended),
+        is_release=any(releases),
         is_uncertain=node.id in debts.uncertain,
         is_origin=any(one.origin.node == node.id for one in record.incidents),
         window=lifetime(node, debts.launch) if node.is_microbatch else None,
@@ -46,6 +52,7 @@ def _earlier(
     repaired = [one for one in project.ancestors(node.id) if one in before]
     for one in repaired:
         world = world.holding(models.table(project.nodes[one]), before[one])
+    yield from ((one, False) for one in before_shifts(debts, node, world))
     seen: list[bytes] = []
     for footprint in (one for one in debts.aftermath.footprints if node.id in one.tables):
         table, edited = footprint.tables[node.id], set(debts.survey.changed)

@@ -6,15 +6,17 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from dbt_rca.dbt_io.results import RUNNING_COMMANDS
-from dbt_rca.domain.aftermath import Aftermath, ChangedTable, LastResume
+from dbt_rca.domain.aftermath import Aftermath, ChangedTable, LastResume, Launch
 from dbt_rca.domain.footprints import Footprint
+from dbt_rca.domain.holds import Shift
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.invocation import Invocation
 from dbt_rca.domain.project import Project
 from dbt_rca.domain.run import Location, NodeResult, Outcome, Run, Status
 from dbt_rca.recovery.debts import Debts
 from dbt_rca.recovery.fingerprints import fingerprints
-from dbt_rca.recovery.launch import launch_of
+from dbt_rca.recovery.launch import is_full_refresh, launch_of
+from dbt_rca.recovery.nodes import is_protected
 
 _MOST_INCIDENTS = 200
 _MOST_FOOTPRINTS = 10
@@ -148,6 +150,13 @@ def after_resume_of_another(earlier: Aftermath, resumed: Invocation, sound: Set[
     return later if later.has_failed else replace(_cleared(later), as_of=later.as_of)
 
 
+def after_shift(earlier: Aftermath, launch: Launch, shifts: Sequence[Shift]) -> Aftermath:
+    """For a hold or a release. `launch` is how to build, unless a failed run says that."""
+    if not earlier.has_failed:
+        earlier = replace(_cleared(earlier), launch=launch)
+    return replace(earlier, as_of=datetime.now(UTC), shifts=(*earlier.shifts, *shifts))
+
+
 def after_inspection(earlier: Aftermath, right: Set[str]) -> Aftermath:
     """For a passing run, after which these suspects were found to be right."""
     later = replace(earlier, suspects=earlier.suspects - right)
@@ -183,6 +192,7 @@ def _with_suspects(earlier: Aftermath, project: Project, run: Run) -> Aftermath:
     history = {node.id for node in project.nodes.values() if node.keeps_history}
     suspects = ((debts.affected | debts.doubts) - history) | debts.exposed | debts.traced
     suspects |= debts.uncertain | earlier.owed | earlier.suspects
+    kept = {n for n in history if is_protected(project.nodes[n]) or not is_full_refresh(run)}
     if earlier.killed:
         suspects |= (succeeded & history) - earlier.done
     return replace(
@@ -191,7 +201,13 @@ def _with_suspects(earlier: Aftermath, project: Project, run: Run) -> Aftermath:
         uncertain=frozenset(debts.uncertain - succeeded),
         owed=earlier.owed - succeeded,
         spared=frozenset(),
+        shifts=_unsettled(earlier.shifts, succeeded - kept),
     )
+
+
+def _unsettled(shifts: Sequence[Shift], replaced: Set[str]) -> tuple[Shift, ...]:
+    left = (replace(one, pending=one.pending - replaced) for one in shifts)
+    return tuple(one for one in left if one.pending)
 
 
 def _with_results(

@@ -54,6 +54,8 @@ def fix_first(debts: Debts) -> tuple[str, ...]:
 
 def against_rerun(debts: Debts) -> str | None:
     """Why running the failed command again would not put everything right."""
+    if behind := debts.shifted & debts.to_repair:
+        return f"A rerun would not carry a hold or a release into {_names(debts, behind)}."
     if doubled := debts.uncertain & debts.to_repair:
         return f"A rerun could write to {_names(debts, doubled)} a second time."
     unwritten = debts.mistaken - debts.survey.drifted - debts.aftermath.suspects

@@ -111,7 +111,7 @@ class Graph:
         for reference in list(statement.find_all(exp.Table)):
             if isinstance(stored := self.get(reference), Stored):
                 written = stored.body.copy()
-                written.set("alias", reference.args.get("alias"))
+                written.set("alias", reference.args.get("alias") or written.args.get("alias"))
                 reference.replace(written)
         return statement.sql(self.dialect, copy=False, pretty=pretty, comments=False)
 

@@ -6,10 +6,12 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from dbt_rca.domain.holds import VIEW_SCHEMA, Filter, key_of, obeys_holds
 from dbt_rca.domain.project import Node, Project
 from dbt_rca.domain.reading import Reader
 from dbt_rca.sql.graph import Graph
 from dbt_rca.sql.relations import Stored
+from dbt_rca.trace.holds import HELD, ledger_table, passing, read_ledger
 
 _DESCRIBED_TOGETHER = 100
 
@@ -26,6 +28,8 @@ class Tables:
 
     def owner(self, reference: exp.Table, reader: Node) -> Node | None:
         """The node that a reference in the reader's SQL means."""
+        if source := self._source_behind(reference, reader):
+            return source
         wanted, name = self._identity(reference), reference.name.lower()
         alike = [n for n in self._readable(reader) if name in str(n.relation).lower()]
         known = {self._identity(own): n for n in alike if (own := self._reference(n))}
@@ -36,6 +40,9 @@ class Tables:
         return known.get(wanted) or next(shortened, None) or next(deferred, None)
 
     def at(self, reference: exp.Table, owner: Node | None, reader: Node) -> Stored | None:
+        """A source lacks its held rows, whether the SQL was compiled before the hold or after."""
+        if owner and self._source_behind(reference, reader):
+            reference = self._reference(owner) or reference
         identity = self._identity(reference)
         if identity in self._found:
             return self._found[identity]
@@ -44,7 +51,7 @@ class Tables:
             body, name = _bare(own), str(owner.relation)
         # One statement describes the tables that the walk will come to.
         nearby = [str(node.relation) for node in self._readable(reader)][:_DESCRIBED_TOGETHER]
-        types = self._reader.columns([name, *nearby]).get(name)
+        types = self._reader.columns([name, *nearby, *self._ledgers_near(reader)]).get(name)
         if not types:
             return None
         label = owner.label if owner else reference.name or "file"
@@ -54,12 +61,39 @@ class Tables:
             columns=tuple(spellings),
             spellings=spellings,
             types={folded: types[column] for folded, column in spellings.items()},
-            body=body,
+            body=self._less_held_rows(body, owner),
             node=owner.id if owner else None,
             label=label,
         )
         self._graph.register(stored)
         return stored
+
+    def _source_behind(self, reference: exp.Table, reader: Node) -> Node | None:
+        """If the reference is to a hold's view."""
+        if not (found := VIEW_SCHEMA.search(reference.db)):
+            return None
+        sources = (node for node in self._readable(reader) if node.kind == "source")
+        return next((node for node in sources if key_of(node.relation) == found[1]), None)
+
+    def _less_held_rows(self, table: exp.Table, owner: Node | None) -> exp.Expr:
+        """Not the view itself, which a loader may have dropped."""
+        if owner and owner.kind == "source" and (filters := self._filters(owner)):
+            return passing(table, filters).subquery("rca_passing")
+        return table
+
+    def _filters(self, source: Node) -> list[Filter]:
+        if not obeys_holds(self._project):
+            return []
+        if (then := self._project.held_then.get(source.id)) is not None:
+            ledger = read_ledger(self._reader, source.relation)
+            return [rule.filter for rule in ledger.rules if rule.token in then] if ledger else []
+        ledger = read_ledger(self._reader, source.relation, [HELD])
+        return [rule.filter for rule in ledger.active] if ledger else []
+
+    def _ledgers_near(self, reader: Node) -> list[str]:
+        near = self._readable(reader)[:_DESCRIBED_TOGETHER] if obeys_holds(self._project) else []
+        tables = (ledger_table(self._reader, n.relation) for n in near if n.kind == "source")
+        return [table.sql(self._reader.dialect) for table in tables]
 
     def _readable(self, reader: Node) -> list[Node]:
         upstream = (self._project.nodes[n] for n in self._project.ancestors(reader.id))

@@ -42,6 +42,11 @@ class WarehouseReader:
         with _as_read_error():
             return self._target.dialect
 
+    @property
+    def home(self) -> tuple[str, str]:
+        with _as_read_error():
+            return str(self._target.credentials.database), str(self._target.credentials.schema)
+
     def connect(self) -> Connection:
         """Raises `RcaError` if it cannot, and does not try again before a `release`."""
         if self._unreachable:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 
 from dbt_rca.dbt_io.arguments import flags_in
 from dbt_rca.domain.invocation import Invocation
+from dbt_rca.domain.report import Report
+from dbt_rca.domain.run import Status
 from dbt_rca.domain.terminal import Terminal
 from dbt_rca.workflows.diagnosis import FootprintRequest, report_on
 from dbt_rca.workflows.finished import Finished
@@ -45,8 +47,29 @@ def run_job(
         request = FootprintRequest(hold.earlier)
         report = report_on(workspace, invocation, request)
         settled = hold.settle(invocation, report, request.footprint)
+    if _may_hold_by_itself(invocation, report):
+        from dbt_rca.workflows.quarantine.unattended import hold_and_resume
+
+        report = hold_and_resume(workspace, invocation, report)
+        if not report.status.exit_code:
+            return Finished(workspace, invocation, record_run(workspace, invocation, report))
     lingering = lingering_after(workspace, invocation, report)
     if settled.sentence:
         report = report.noting(settled.sentence)
     report = record_run(workspace, invocation, report, lingering, lock=settled.sentence)
     return Finished(workspace, invocation, report, settled.plan)
+
+
+def _may_hold_by_itself(invocation: Invocation, report: Report) -> bool:
+    if (
+        invocation.run.command != "build"
+        or invocation.signalled
+        or report.status is not Status.FAILED
+    ):
+        return False
+    origins = (
+        invocation.project.nodes.get(one.origin.node or "")
+        for one in report.incidents
+        if one.severity == "error"
+    )
+    return any(node and node.is_auto_held for node in origins)

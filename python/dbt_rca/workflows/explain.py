@@ -50,7 +50,9 @@ def explain(
     # History keeps the first diagnosis of a run, so one without evidence is not offered to it.
     if notify or (warehouse and invocation.run.invocation_id):
         lingering = lingering_after(workspace, invocation, report, read=warehouse)
-        report = record_run(workspace, invocation, report, lingering, notify=notify)
+        report = record_run(
+            workspace, invocation, report, lingering, notify=notify, warehouse=warehouse
+        )
     return Finished(workspace, invocation, report, plan)
 
 

@@ -11,6 +11,7 @@ from dbt_rca.onboarding.changes import applied
 from dbt_rca.onboarding.package import FOLDER, installation
 from dbt_rca.onboarding.properties import place
 from dbt_rca.onboarding.proposal import Proposal
+from dbt_rca.onboarding.source_macro import source_macro
 from dbt_rca.onboarding.survey import survey
 from dbt_rca.workflows.workspace import Workspace
 
@@ -21,6 +22,11 @@ def init(workspace: Workspace, agrees: Callable[[], bool]) -> None:
     project = parse_project(workspace.location)
     listing, package_files = installation(project, root)
     edits, omissions = place(_survey(workspace, project), project, root)
+    if any(node.kind == "source" for node in project.nodes.values()):
+        try:
+            edits += source_macro(project, root, package_files)
+        except RcaError as error:
+            terminal.say(f"Not set up for `dbt-rca quarantine`. {error}")
 
     for edit in listing + edits:
         terminal.say(edit.diff(root) + "\n")

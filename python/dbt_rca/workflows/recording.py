@@ -26,6 +26,7 @@ from dbt_rca.state.store import Store, store_in_memory
 from dbt_rca.workflows.alerting import Alerter
 from dbt_rca.workflows.good_runs import share_if_good
 from dbt_rca.workflows.jobs import resume_command
+from dbt_rca.workflows.quarantine.summary import with_holds
 from dbt_rca.workflows.state import project_name, store_of
 from dbt_rca.workflows.workspace import Workspace
 
@@ -38,6 +39,7 @@ def record_run(
     *,
     notify: bool = True,
     lock: str | None = None,
+    warehouse: bool = True,
 ) -> Report:
     """The report, with what history adds. Whatever goes wrong here is a note, never an error.
 
@@ -49,6 +51,7 @@ def record_run(
         status = Status.WARNED if report.status is Status.PASSED else report.status
         report = replace(report, status=status, incidents=(*report.incidents, *added.values()))
     try:
+        report = with_holds(workspace, invocation, report, warehouse)
         return _record_run(workspace, invocation, report, owners, notify, lock)
     except Exception as error:
         problem = f"History or alerts failed: {type(error).__name__}: {error}"

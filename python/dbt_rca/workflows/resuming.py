@@ -41,6 +41,7 @@ from dbt_rca.workflows.lingering import still_open
 from dbt_rca.workflows.locking import Hold, holding, refuse_early
 from dbt_rca.workflows.locks import checked_reason
 from dbt_rca.workflows.planning import Planned, Work, plan_for
+from dbt_rca.workflows.quarantine.shifting import tidy_after
 from dbt_rca.workflows.recording import record_run
 from dbt_rca.workflows.workspace import Workspace
 
@@ -133,6 +134,7 @@ def _settle(
             after_changes(after_recovery(debts.aftermath, spared), debts, changed, is_over=True)
         )
         _tell_other_jobs(job, executor, invocation)
+        tidy_after(executor.repairer.writer, debts.project, debts.aftermath.shifts)
     elif not hold.lost.is_set():
         # What was merely skipped is owed a plain build, and is on record as that.
         owed = (debts.to_build - done) - (debts.unbuilt - debts.to_repair)

@@ -85,6 +85,10 @@ class _View:
     def dialect(self) -> str:
         return self._reader.dialect
 
+    @property
+    def home(self) -> tuple[str, str]:
+        return self._reader.home
+
     def query(self, sql: str, rows: int | None = None) -> list[Record]:
         try:
             return self._reader.query(self.unbuilt.written_out(self._pointed(sql)), rows)

@@ -55,6 +55,8 @@ class Evidence:
     is_uncertain: bool = False
     """Its last write may have been made twice."""
     is_origin: bool = False
+    is_release: bool = False
+    """The rows that it lacks were held, so none of them was erased."""
     window: Window | None = None
 
 
@@ -232,8 +234,9 @@ class Assessment:
         reach = any_of(*(one.cells.among(one.recorded) for one in self._prints))
         for world, is_confined in self.evidence.earlier:
             with suppress(QueryFailed):  # SQL that does not run made no rows.
+                within = reach if is_confined else exp.true()
                 yield from by_worlds(
-                    comparison, world, reach if is_confined else exp.true(), ignored
+                    comparison, world, within, ignored, may_revive=self.evidence.is_release
                 )
 
     @cached_property

@@ -14,7 +14,12 @@ from dbt_rca.worlds.world import World
 
 
 def by_worlds(
-    comparison: Comparison, earlier: World, within: Expr, ignored: Set[str] = frozenset()
+    comparison: Comparison,
+    earlier: World,
+    within: Expr,
+    ignored: Set[str] = frozenset(),
+    *,
+    may_revive: bool = False,
 ) -> list[Finding]:
     facts = comparison.facts
     faulty = comparison.wanted_in(earlier).where(within)
@@ -46,4 +51,4 @@ def by_worlds(
         is_old = None not in (last_sound, one.clock) and one.clock < last_sound
         return is_old and isinstance(one.verdict, Take) and not sides.stored(one.id)
 
-    return since_the_fault(one for one in found if not revives(one))
+    return since_the_fault(one for one in found if may_revive or not revives(one))

@@ -22,7 +22,9 @@ from dbt_rca.sql.build import (
     holds,
     least,
     named,
+    select,
     table,
+    union_all,
 )
 from dbt_rca.sql.graph import Settled
 from dbt_rca.sql.relations import Relation
@@ -160,7 +162,9 @@ class Comparison:
         if not (facts.carried and facts.clock) or self.anchor == exp.false():
             return None
         clock = column(facts.clock)
-        first = exp.Subquery(this=self.held.where(self.anchor).select({"t": least(clock)}))
+        sides = (self.held, self.given_by(self.world))  # A released row is only in the second.
+        clocks = union_all(*(rows.where(self.anchor).select({"t": clock}) for rows in sides))
+        first = exp.Subquery(this=select({"t": least(column("t"))}, clocks))
         if self.starts_earlier:
             first = exp.Subquery(this=self.held.where(clock < first).select({"t": greatest(clock)}))
         before = tracer.graph.define("before", self.held.where(clock < first).select(), Settled)

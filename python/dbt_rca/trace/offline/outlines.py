@@ -108,6 +108,7 @@ class _Listed:
 
     dialect: str
     tables: Sequence[tuple[Node, Sequence[str]]]
+    home: tuple[str, str] = ("", "")
 
     def columns(self, relations: Sequence[str]) -> Mapping[str, Mapping[str, str]]:
         return {name: dict.fromkeys(self._of(name), "") for name in relations}

@@ -12,8 +12,9 @@ from sqlglot import exp
 
 from dbt_rca.config.duckdb_paths import NOT_A_FILE, existing, home_of
 from dbt_rca.domain.errors import RcaError
-from dbt_rca.warehouse.engines.driver import Columns, Driver, Result, fetch
+from dbt_rca.warehouse.engines.driver import Columns, Driver, Result, fetch, literals
 from dbt_rca.warehouse.engines.engine import Engine
+from dbt_rca.warehouse.engines.views import FilteredView, Upkeep
 from dbt_rca.warehouse.profile import Target
 
 
@@ -85,6 +86,22 @@ class DuckDb(Engine):
         digits = re.match(r"DECIMAL\((\d+)", kind)
         is_wide = "HUGEINT" in kind or (digits and int(digits[1]) > 18)
         return exp.cast(value, "text") if is_wide else value
+
+    def upkeep(self, view: FilteredView) -> Upkeep:
+        """Older releases refuse a view whose source has gained a column."""
+        name = view.name
+        is_outdated = f"""
+            select 1 where not exists (
+                select 1 from duckdb_views()
+                where database_name = {literals([name.catalog], self.dialect)}
+                    and schema_name = {literals([name.db], self.dialect)}
+                    and contains(sql, {literals([view.stamp], self.dialect)})
+                    and column_count
+                        = (select count(*) from (describe select * from {self.sql(view.source)}))
+            )
+        """
+        create = f"create or replace view {self.sql(name)} as {self.sql(view.query)}"
+        return Upkeep(is_outdated, (self.schema_for(name), create))
 
     def _listing(self, table: exp.Table) -> exp.Table:
         """There is one information_schema for all catalogs."""

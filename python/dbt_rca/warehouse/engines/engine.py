@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from sqlglot import exp
 
 from dbt_rca.warehouse.engines.driver import Driver
+from dbt_rca.warehouse.engines.views import FilteredView, Upkeep
 
 Execute = Callable[[str], list[tuple[Any, ...]]]
 MARK, GOES = "rca_mark", "rca_goes"
@@ -36,6 +37,8 @@ class Engine:
     drops_dependent_views: ClassVar[bool] = False
     rolls_back_hooks: ClassVar[bool] = False
     """A model and its hooks are one transaction."""
+    commits_for_macros: ClassVar[bool] = True
+    """What a macro writes while a node is compiled stays, without a `commit`."""
 
     def text(self, value: exp.Expr, kind: str) -> exp.Expr:
         """What to cast to text in place of a value of this type."""
@@ -97,6 +100,21 @@ class Engine:
 
     def unfinished_writes(self, execute: Execute, relation: str) -> list[str]:
         """The ids of statements that a killed client left writing to it."""
+        return []
+
+    def upkeep(self, view: FilteredView) -> Upkeep | None:
+        """None where no hold was ever run."""
+        return None
+
+    def schema_for(self, table: exp.Table) -> str:
+        """Creates its schema, unless that exists."""
+        return f"create schema if not exists {self.schema_of(table)}"
+
+    def schema_of(self, table: exp.Table) -> str:
+        return ".".join(self.sql(part) for part in table.parts[:-1])
+
+    def sharing(self, relation: exp.Table, source: exp.Expr) -> list[str]:
+        """Statements that give a relation the readers of the source, and no others."""
         return []
 
     def sql(self, tree: exp.Expr) -> str:

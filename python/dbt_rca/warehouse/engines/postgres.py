@@ -6,8 +6,10 @@ from typing import Any
 
 from sqlglot import exp
 
+from dbt_rca.warehouse.engines import postgres_views
 from dbt_rca.warehouse.engines.driver import Columns, Driver, Result, fetch, literals
 from dbt_rca.warehouse.engines.engine import Engine, Execute
+from dbt_rca.warehouse.engines.views import FilteredView, Upkeep
 
 _NUMERIC, _TEXTS, _MOST_DIGITS = 1700, (1042, 1043), 1000
 
@@ -88,6 +90,19 @@ def _modifier(column: Any) -> int | None:
 class Postgres(Engine):
     driver = PostgresDriver
     can_write = rolls_back_hooks = drops_dependent_views = True
+    commits_for_macros = False
+
+    def upkeep(self, view: FilteredView) -> Upkeep:
+        return postgres_views.upkeep_of(view)
+
+    def schema_for(self, table: exp.Table) -> str:
+        return postgres_views.schema_for(table)
+
+    def schema_of(self, table: exp.Table) -> str:
+        return self.sql(table.args["db"])
+
+    def sharing(self, relation: exp.Table, source: exp.Expr) -> list[str]:
+        return [postgres_views.sharing(relation, source)]
 
     def quick_hash(self, values: Sequence[exp.Expr]) -> exp.Expr:
         """Of text, since Postgres hashes a number without its sign."""

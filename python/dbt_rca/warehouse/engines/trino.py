@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from dbt_rca.warehouse.engines.driver import Columns, Driver, Result, fetch, literals
 from dbt_rca.warehouse.engines.engine import GOES, MARK, Engine, Execute, Swap
+from dbt_rca.warehouse.engines.views import FilteredView, Upkeep
 
 
 class TrinoDriver(Driver):
@@ -97,6 +98,24 @@ class Trino(Engine):
     @contextmanager
     def transaction(self, execute: Execute) -> Iterator[None]:
         yield
+
+    def upkeep(self, view: FilteredView) -> Upkeep:
+        """It reads with its reader's rights, and goes stale when the source's columns change."""
+        assert isinstance(view.source, exp.Table)
+        source, own = (
+            "(select array_agg(column_name || ' ' || data_type order by ordinal_position)"
+            f" from ({_listing(catalog, schema, [name])}))"
+            for catalog, schema, name in map(_address, (view.source, view.name))
+        )
+        is_outdated = f"""
+            select 1 where {source} is not null and ({source} is distinct from {own} or not exists (
+                select 1 from {self.sql(view.name.args["catalog"])}.information_schema.views
+                where table_schema = {literals([view.name.db], self.dialect)}
+                    and strpos(view_definition, {literals([view.stamp], self.dialect)}) > 0
+            ))
+        """
+        create = f"create or replace view {self.sql(view.name)} security invoker as "
+        return Upkeep(is_outdated, (self.schema_for(view.name), create + self.sql(view.query)))
 
     def unfinished_writes(self, execute: Execute, relation: str) -> list[str]:
         """Trino goes on with the statement of a client that was killed, and commits it."""

@@ -1,5 +1,6 @@
 """The demo's scenes, in order."""
 
+import json
 import os
 import shlex
 import shutil
@@ -14,15 +15,16 @@ from dbt_rca.domain.terminal import Terminal
 from dbt_rca.workflows.demo.deliveries import BAD_FILE
 from dbt_rca.workflows.demo.folder import write_project
 
-_TRY_NEXT = f"""\
+_TRY_NEXT = """\
   dbt-rca trace fct_orders --where "order_id = 2401"
   dbt-rca why-missing fct_orders --from source:raw.orders --where "id = 100"
   dbt-rca impact source:raw.orders --column amount
+  dbt-rca quarantine
   dbt-rca history
   dbt-rca postmortem
 
 The diagnosis is also a page to share: report.html. To break the shop again:
-  cp outbox/{BAD_FILE} landing/ && python load.py && dbt-rca build
+  dbt-rca release {incident} --yes && dbt-rca build
 
 In your own project, run `dbt-rca build` where you run `dbt build`."""
 
@@ -40,14 +42,17 @@ def demo(folder: Path, terminal: Terminal) -> None:
     terminal.say(f"\n2. At 02:14 a supplier sends {BAD_FILE}, and the next build fails.")
     shutil.copy2(folder / "outbox" / BAD_FILE, bad_file)
     stage.load()
-    stage.play("build", "--report", "report.html", exits=1)
+    stage.play("build", "--report", "report.html", "--report", "report.json", exits=1)
+    [incident] = json.loads((folder / "report.json").read_bytes())["incidents"]
 
-    terminal.say("\n3. The file is withdrawn. One command puts every table right.")
-    bad_file.unlink()
-    stage.load()
+    terminal.say("\n3. The raw table is not ours to write, so the resent rows are held out of dbt.")
+    stage.play("quarantine", incident["id"], "--reason", "sent twice", "--yes", exits=0)
+
+    terminal.say("\n4. One command puts every table right.")
     stage.play("resume", "--yes", exits=0)
 
-    terminal.say(f"\nTry next:\n  cd {shlex.quote(str(folder))}\n{_TRY_NEXT}")
+    advice = _TRY_NEXT.format(incident=incident["id"])
+    terminal.say(f"\nTry next:\n  cd {shlex.quote(str(folder))}\n{advice}")
 
 
 @dataclass(frozen=True)

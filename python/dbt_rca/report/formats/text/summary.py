@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from dbt_rca.domain.causes import Confidence
+from dbt_rca.domain.commands import rca_command
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.report import Report
 from dbt_rca.domain.run import Status
@@ -70,6 +71,7 @@ def incident_lines(
         ("Also", "\n".join(incident.contributing)),
         ("Caution", phrases.caution(incident)),
         ("Next", phrases.next_text(incident)),
+        ("Or hold", _hold_command(incident, context)),
     ]
     yield from _facts([*facts, *closing], layout)
 
@@ -85,6 +87,15 @@ def _then(context: Context) -> list[tuple[str, str]]:
     if not plan or not plan.steps:
         return []
     return [("Then", f"{resume_command(plan)}    {effect(plan, context)}")]
+
+
+def _hold_command(incident: Incident, context: Context) -> str:
+    plan, is_in_a_source = context.plan, (incident.origin.node or "").startswith("source.")
+    if not (plan and is_in_a_source and incident.source_refs and incident.cause.can_be_held):
+        return ""
+    return rca_command(
+        "quarantine", plan.job, incident.id, "--reason", "why", *plan.target_arguments
+    )
 
 
 def _tag(incident: Incident) -> Text:

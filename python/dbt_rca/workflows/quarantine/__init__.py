@@ -1,0 +1,1 @@
+"""`quarantine` and `release`, by hand and unattended, and what a run says of them."""
