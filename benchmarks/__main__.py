@@ -19,6 +19,7 @@ COMMANDS = {
     ],
     "diff": ["diff_speed", "diff_speed --engine postgres"],
     "projects": ["large_projects", "one_cause"],
+    "trace": ["wide_trace"],
     "cluster": ["trino_cluster"],
     "logs": ["log_memory"],
     "incidents": [

@@ -39,6 +39,16 @@ MODELS = {
         select customer_id, sum(amount) as total, max(placed_at) as last_at
         from {{ ref('sales') }} group by 1
     """,
+    "models/stacked.sql": """
+        {{ config(materialized='ephemeral') }}
+        select 'whole' as kind, id from {{ source('raw', 'customers') }}
+        union all
+        select 'halved' as kind, id * 0.5 as id from {{ source('raw', 'customers') }} where id = 10
+    """,
+    "models/known.sql": """
+        with copied as (select t.* from {{ ref('stacked') }} t)
+        select t.* from copied t join (values (5), (20)) wanted (id) using (id)
+    """,
     "models/events.sql": """
         {{ config(materialized='incremental') }}
         select id, placed_at from {{ source('raw', 'orders') }}
@@ -106,6 +116,11 @@ def test_why_missing(shop, model, where, verdict, node, sql):
     answer = ask(shop, "why-missing", model, "--from", "source:raw.orders", "--where", where)
     assert (answer["verdict"], answer["node"]) == (verdict, f"model.shop.{node}")
     assert sql in (answer["sql"] or "").replace("events.", "")
+
+
+def test_rows_are_followed_through_a_union_that_changes_their_type(shop):
+    answer = ask(shop, "why-missing", "known", "--from", "source:raw.customers", "--where", "true")
+    assert (answer["verdict"], answer["row_count"]) == ("present", 2)
 
 
 def test_a_column_reaches_only_what_uses_it(shop):

@@ -97,7 +97,7 @@ def greatest(value: Expr) -> Expr:
 
 
 def as_text(value: Expr) -> Expr:
-    return exp.Cast(this=value.copy(), to=exp.DataType.build("text"))
+    return exp.Cast(this=value.copy(), to=exp.DataType(this=exp.DataType.Type.TEXT))
 
 
 def total(value: Expr) -> Expr:

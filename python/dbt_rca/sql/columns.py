@@ -1,11 +1,12 @@
 """Which columns of the relations behind it a column is made from."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
 
 from sqlglot import exp
 
 from dbt_rca.sql.build import Expr, column_names
-from dbt_rca.sql.graph import Graph
+from dbt_rca.sql.graph import Graph, in_order
 from dbt_rca.sql.relations import Relation, Select, SetOperation, Stored
 
 Place = tuple[Relation, str]
@@ -48,7 +49,6 @@ def _varies(node: Expr) -> bool:
 
 def places_in(graph: Graph, step: Select, *expressions: Expr) -> Iterator[Place]:
     """The columns that parts of a select read, through its subqueries and unnests too."""
-    sources = {source.alias: source for source in step.body.find_all(*_SOURCES) if source.alias}
     pending, seen = list(expressions), set()
     while pending:
         for found in pending.pop().find_all(exp.Column, exp.TableColumn):
@@ -56,7 +56,7 @@ def places_in(graph: Graph, step: Select, *expressions: Expr) -> Iterator[Place]
             alias, name = (
                 (found.table, found.name) if isinstance(found, exp.Column) else (found.name, "*")
             )
-            source = sources.get(alias)
+            source = step.sources.get(alias)
             if source is None:
                 continue
             relation = graph.get(source)
@@ -67,9 +67,6 @@ def places_in(graph: Graph, step: Select, *expressions: Expr) -> Iterator[Place]
             elif alias not in seen:
                 seen.add(alias)
                 pending.append(source)
-
-
-_SOURCES = (exp.Table, exp.Subquery, exp.Lateral, exp.Unnest)
 
 
 def made_from(graph: Graph, place: Place, definition: Definition) -> list[Place]:
@@ -130,18 +127,29 @@ def steady_columns(
     graph: Graph, relation: Relation, definition: Definition = lambda _: None
 ) -> list[str]:
     """The columns that come out the same whenever the relation is computed."""
-    return [n for n in relation.columns if _is_steady(lineage(graph, (relation, n), definition))]
-
-
-def _is_steady(places: list[Place]) -> bool:
-    values = [step.outputs[name] for step, name in places if isinstance(step, Select)]
-    if any(
-        is_volatile(v) or (v.find(exp.GroupConcat, exp.ArrayAgg) and not v.find(exp.Order))
-        for v in values
-    ):
-        return False
+    traits: dict[Place, frozenset[str]] = {}
+    behind = cache(lambda place: made_from(graph, place, definition))
+    for place in in_order(((relation, name) for name in relation.columns), behind):
+        traits[place] = _traits(place).union(*(traits.get(each, ()) for each in behind(place)))
     # The last digits of a floating-point sum depend on the order of its rows.
-    types = [step.types.get(name, "") for step, name in places if isinstance(step, Stored)]
-    floating = any(kind.lower().startswith(("double", "float", "real")) for kind in types)
-    floating = floating or any(value.find(exp.Div) for value in values)
-    return not (floating and any(value.find(exp.Sum, exp.Avg, exp.Stddev) for value in values))
+    return [
+        name
+        for name in relation.columns
+        if "varies" not in (own := traits[relation, name]) and not own >= {"floating", "summed"}
+    ]
+
+
+def _traits(place: Place) -> frozenset[str]:
+    step, name = place
+    if isinstance(step, Stored):
+        is_floating = step.types.get(name, "").lower().startswith(("double", "float", "real"))
+        return frozenset(["floating"] if is_floating else [])
+    if not isinstance(step, Select) or isinstance(value := step.outputs[name], exp.Column):
+        return frozenset()
+    is_unordered = value.find(exp.GroupConcat, exp.ArrayAgg) and not value.find(exp.Order)
+    found = {
+        "varies": is_volatile(value) or is_unordered,
+        "floating": value.find(exp.Div),
+        "summed": value.find(exp.Sum, exp.Avg, exp.Stddev),
+    }
+    return frozenset(trait for trait, holds in found.items() if holds)

@@ -11,7 +11,7 @@ from sqlglot.optimizer.qualify import qualify
 from sqlglot.schema import MappingSchema
 
 from dbt_rca.domain.project import EPHEMERAL_PREFIX
-from dbt_rca.sql.build import Expr, identifier, select, table
+from dbt_rca.sql.build import Expr, column, identifier, select, table
 from dbt_rca.sql.graph import Graph, everything_in
 from dbt_rca.sql.relations import Input, Opaque, Relation, Select, SetOperation, sources_of
 
@@ -121,7 +121,7 @@ class Flattener:
         schema = {r.name: dict.fromkeys(r.columns, "unknown") for r in reads}
         try:
             body = qualify(
-                resolved.copy(),
+                _with_own_stars(resolved.copy(), self.graph),
                 schema=MappingSchema(dict(schema), dialect=self.graph.dialect, normalize=False),
                 dialect=self.graph.dialect,
                 validate_qualify_columns=False,
@@ -222,6 +222,25 @@ def _unbracket_joins(query: exp.Select) -> None:
         inner.set("joins", None)
         first.replace(inner)
         _unbracket_joins(query)
+
+
+def _with_own_stars(query: Expr, graph: Graph) -> Expr:
+    """`t.*` has t's own join columns. sqlglot would give it those that `using` merges."""
+    assert isinstance(query, exp.Select)
+    joins = query.args.get("joins") or ()
+    if not any(join.args.get("using") or join.method == "NATURAL" for join in joins):
+        return query
+    inputs = {source.alias: graph.get(source) for source in sources_of(query)}
+    renamed = {source.alias for source in sources_of(query) if source.alias_column_names}
+    outputs: list[Expr] = []
+    for item in query.expressions:
+        is_plain = (
+            isinstance(item, exp.Column) and item.is_star and not any(item.this.args.values())
+        )
+        read = inputs.get(item.table) if is_plain and item.table not in renamed else None
+        outputs += [column(name, item.table) for name in read.columns] if read else [item]
+    query.set("expressions", outputs)
+    return query
 
 
 def _reads(query: Expr, name: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import cast
+from typing import TypeVar, cast
 
 from sqlglot import Dialect, exp
 from sqlglot.dialects import DuckDB, Postgres
@@ -11,6 +11,8 @@ from dbt_rca.sql.build import Expr, all_of, among, column, identifier, row_key, 
 from dbt_rca.sql.key_lists import can_be_a_join, hashed, in_list, whole_number_in, within
 from dbt_rca.sql.relations import Opaque, Relation, Select, SetOperation, Stored
 from dbt_rca.sql.stored_types import PlainTypes
+
+Step = TypeVar("Step")
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Graph:
         self._relations: dict[str, Relation] = {}
         self._taken: set[str] = set()
         self._keys: dict[str, Relation] = {}
+        self._texts: dict[Relation, tuple[str, list[Relation]] | None] = {}
         self._types = PlainTypes(self.get, self.dialect)
 
     def fold(self, name: str, *, quoted: bool = True) -> str:
@@ -102,18 +105,42 @@ class Graph:
         """The query, with all that it reads. Pinned keys are written out instead of computed."""
         pinned = pinned or Pinned()
         statement = query.copy()
-        ctes = {r: self._cte(r, pinned) for r in self.needed_by(query, pinned)}
-        for part in (statement, *ctes.values()):
-            self._tune_key_tests(part, pinned)
-        still_read = self.read_by(statement, *ctes.values())
+        ctes, still_read = {}, set[Relation]()
+        for relation in self.needed_by(query, pinned):
+            written = None if pretty else self._written_once(relation)
+            body, reads = written or self._completed(self._body(relation, pinned), pinned)
+            ctes[relation] = self._cte(relation, body)
+            still_read.update(reads)
+        still_read.update(self._completed(statement, pinned)[1])
         kept = [cte for relation, cte in ctes.items() if relation in still_read]
         statement.set("with_", exp.With(expressions=kept) if kept else None)
-        for reference in list(statement.find_all(exp.Table)):
-            if isinstance(stored := self.get(reference), Stored):
+        return statement.sql(self.dialect, copy=False, pretty=pretty, comments=False)
+
+    def _completed(self, part: Expr, pinned: Pinned) -> tuple[Expr, list[Relation]]:
+        """Changes it into what the engine is sent, and lists the relations that it still reads."""
+        self._tune_key_tests(part, pinned)
+        read = [(t, relation) for t in part.find_all(exp.Table) if (relation := self.get(t))]
+        for reference, stored in read:
+            if isinstance(stored, Stored):
                 written = stored.body.copy()
                 written.set("alias", reference.args.get("alias") or written.args.get("alias"))
                 reference.replace(written)
-        return statement.sql(self.dialect, copy=False, pretty=pretty, comments=False)
+        return part, [relation for _, relation in read]
+
+    def _written_once(self, relation: Relation) -> tuple[Expr, list[Relation]] | None:
+        """A model's steps are the same in every statement, and wide ones are slow to write."""
+        if relation not in self._texts:
+            self._texts[relation] = None
+            if not isinstance(relation, Keys):
+                body = _inlined(relation).copy()
+                reads_keys = any(isinstance(read, Keys) for read in self.read_by(body))
+                # Some dialects move an inner `with` up, which takes the whole statement.
+                if not reads_keys and not body.find(exp.With):
+                    reads = self._completed(body, Pinned())[1]
+                    text = body.sql(self.dialect, copy=False, comments=False)
+                    self._texts[relation] = text, reads
+        known = self._texts[relation]
+        return known and (exp.Var(this=known[0]), known[1])
 
     def needed_by(self, query: Expr, pinned: Pinned) -> list[Relation]:
         """The relations to define before the query, each after those that it reads."""
@@ -143,13 +170,16 @@ class Graph:
             if keys in pinned.spans and (number := whole_number_in(subject, self._types.of)):
                 test.replace(exp.Paren(this=all_of(within(number, pinned.spans[keys]), test)))
 
-    def _cte(self, relation: Relation, pinned: Pinned) -> exp.CTE:
-        body = _inlined(relation)
+    def _body(self, relation: Relation, pinned: Pinned) -> Expr:
         if relation in pinned.lists:
-            body = _written(relation, pinned.lists[relation])
-        elif relation in pinned.spans and (number := self.number_behind(relation)):
+            return _written(relation, pinned.lists[relation])
+        body = _inlined(relation)
+        if relation in pinned.spans and (number := self.number_behind(relation)):
             body = cast(exp.Select, body).where(within(number, pinned.spans[relation]))
-        cte = exp.CTE(this=body.copy(), alias=exp.TableAlias(this=identifier(relation.name)))
+        return body.copy()
+
+    def _cte(self, relation: Relation, body: Expr) -> exp.CTE:
+        cte = exp.CTE(this=body, alias=exp.TableAlias(this=identifier(relation.name)))
         is_cheap = (
             isinstance(relation, Select)
             and len(relation.inputs) == 1
@@ -161,12 +191,10 @@ class Graph:
         return cte
 
 
-def in_order(
-    starts: Iterable[Relation], reads: Callable[[Relation], Iterable[Relation]]
-) -> list[Relation]:
+def in_order(starts: Iterable[Step], reads: Callable[[Step], Iterable[Step]]) -> list[Step]:
     """Everything reachable, each after what it reads."""
-    done: dict[Relation, None] = {}
-    seen: set[Relation] = set()
+    done: dict[Step, None] = {}
+    seen: set[Step] = set()
     stack = [(relation, False) for relation in reversed(list(starts))]
     while stack:
         relation, ready = stack.pop()

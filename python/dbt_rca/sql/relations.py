@@ -63,12 +63,19 @@ class Opaque(Relation):
 class SetOperation(Relation):
     """Its branches are the relations that it reads."""
 
+    _outputs: dict[Relation, dict[str, Expr]] = field(default_factory=dict, init=False, repr=False)
+
     @property
     def is_union(self) -> bool:
         return isinstance(self.body, exp.Union)
 
-    def outputs_of(self, branch: Relation) -> dict[str, Expr]:
+    def outputs_of(self, branch: Relation) -> Mapping[str, Expr]:
         """What each of these columns is in one branch."""
+        if branch not in self._outputs:
+            self._outputs[branch] = self._read_from(branch)
+        return self._outputs[branch]
+
+    def _read_from(self, branch: Relation) -> dict[str, Expr]:
         if self.body.args.get("by_name"):
             sources = [name if name in branch.columns else None for name in self.columns]
         else:
@@ -113,6 +120,12 @@ class Select(Relation):
     def outputs(self) -> dict[str, Expr]:
         return {item.alias_or_name: item.unalias() for item in self.body.expressions}
 
+    @cached_property
+    def sources(self) -> dict[str, Expr]:
+        """All that it reads under an alias, in its subqueries too."""
+        found = self.body.find_all(exp.Table, exp.Subquery, exp.Lateral, exp.Unnest)
+        return {source.alias: source for source in found if source.alias}
+
     @property
     def filters(self) -> list[Expr]:
         return conjuncts(self.body.args.get("where"))
@@ -154,7 +167,7 @@ class Select(Relation):
         late = self.body.args.get("having") or self.body.args.get("qualify")
         return bool(late or self.distinct_on or self.is_limited)
 
-    @property
+    @cached_property
     def compares_rows(self) -> bool:
         """It has a window or a `distinct on`."""
         parts = [*self.outputs.values(), *conjuncts(self.body.args.get("qualify"))]

@@ -1,6 +1,7 @@
 """The type of a value, where the SQL plainly shows it: a cast, or a stored column passed on."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
@@ -12,9 +13,15 @@ Lookup = Callable[[Expr], Relation | None]
 
 
 def stored_type(stored: Stored, name: str, dialect: Dialect) -> exp.DataType | None:
+    kind = _parsed(stored.types[name], dialect) if name in stored.types else None
+    return kind and kind.copy()
+
+
+@lru_cache(maxsize=256)
+def _parsed(spelled: str, dialect: Dialect) -> exp.DataType | None:
     try:
-        return exp.DataType.build(stored.types[name], dialect=dialect)
-    except (KeyError, SqlglotError):
+        return exp.DataType.build(spelled, dialect=dialect)
+    except SqlglotError:
         return None
 
 

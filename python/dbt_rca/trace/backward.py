@@ -1,14 +1,14 @@
 """The source rows behind chosen rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from sqlglot import exp
 
 from dbt_rca.domain.answers import Precision, Trace, TracedSource
 from dbt_rca.domain.project import Node
-from dbt_rca.domain.reading import BudgetSpent, ReadError
-from dbt_rca.sql.build import any_of, column, count, count_if, descending, holds
+from dbt_rca.domain.reading import BudgetSpent, QueryFailed, ReadError
+from dbt_rca.sql.build import Expr, any_of, column, count, count_if, descending, holds, select
 from dbt_rca.sql.columns import is_volatile, steady_columns
 from dbt_rca.sql.conditions import spelled
 from dbt_rca.sql.flatten import Untraceable, why_opaque
@@ -127,7 +127,8 @@ class Backward:
         assert node is not None
         defined = tracer.models.defined_by(node)
         rows = tracer.behind_table(behind.rows, defined)
-        winners = tracer.behind_table(behind.winners, defined)
+        same = behind.winners == behind.rows
+        winners = rows if same else tracer.behind_table(behind.winners, defined)
         if not self._verify or node.materialized == "view":
             return behind.on(rows, winners)
         try:
@@ -142,6 +143,8 @@ class Backward:
         typed = tracer.as_stored(stored, defined)
         shared = [name for name in steady_columns(tracer.graph, defined) if name in typed]
         values = [column(name) for name in shared]
+        if shared and _are_the_same(tracer, behind.rows, rows, {n: typed[n] for n in shared}):
+            return computed
         kept = Rows(
             defined, keyed([typed[n] for n in shared], behind.rows.keys(tracer.graph, values))
         )
@@ -165,6 +168,21 @@ class Backward:
                 Rows(stored, keyed(key, behind.rows.keys(tracer.graph, key))), defined
             )
         return behind.on(rows, at_best=Precision.UNKNOWN)
+
+
+def _are_the_same(tracer: Tracer, stored: Rows, computed: Rows, typed: Mapping[str, Expr]) -> bool:
+    """The usual case, shown without making a text of each wide row."""
+    held = stored.select({name: column(name) for name in typed})
+    unmatched = exp.Except(this=held, expression=computed.select(typed), distinct=True)
+    try:
+        answer = tracer.counts(
+            stored=stored.count(),
+            computed=computed.count(),
+            unmatched=select({"n": count()}, unmatched),
+        )
+    except QueryFailed:  # Not every type can be compared.
+        return False
+    return bool(answer["stored"] >= answer["computed"] > 0 and not answer["unmatched"])
 
 
 def trace(tracer: Tracer, node: Node, where: str) -> Trace:

@@ -1,6 +1,7 @@
 """The one rule for which columns of a row are shown: keys, source references and those at fault."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache, partial
 
 from sqlglot import exp
 
@@ -38,11 +39,11 @@ def needed_columns(tracer: Tracer, relation: Relation, at_fault: Iterable[Place]
     graph, definition = tracer.graph, tracer.models.definition
     starts = [(step, name) for step, name in (*at_fault, *tracer.asked) if name in step.columns]
     needed = {place for start in starts for place in lineage(graph, start, definition)}
+    naming = cache(partial(_naming_columns, tracer))
 
     def is_needed(name: str) -> bool:
         return all(
-            source in _naming_columns(tracer, table)
-            or not needed.isdisjoint(copies((table, source), definition))
+            source in naming(table) or not needed.isdisjoint(copies((table, source), definition))
             for table, source in lineage(graph, (relation, name), lambda _: None)
             if isinstance(table, Stored)
         )

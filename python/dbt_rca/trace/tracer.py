@@ -25,6 +25,8 @@ from dbt_rca.trace.pins import Pins
 from dbt_rca.trace.privacy import Privacy
 from dbt_rca.trace.values import as_value
 
+_SCALED = exp.DataType.TEMPORAL_TYPES | exp.DataType.REAL_TYPES
+_HASHED_TOGETHER = 100
 _WITHHELD = "The query failed, and the message is withheld, since it may quote a pii value."
 
 
@@ -131,9 +133,7 @@ class Tracer:
         for name in stored.columns:
             if name in definition.columns:
                 kind = self.type_of(stored, name)
-                scaled = kind and kind.is_type(
-                    *exp.DataType.TEMPORAL_TYPES, *exp.DataType.REAL_TYPES
-                )
+                scaled = kind and kind.this in _SCALED
                 typed[name] = exp.Cast(this=column(name), to=kind) if scaled else column(name)
         return typed
 
@@ -157,5 +157,9 @@ def groups_of(rows: Rows, key: Sequence[Expr], measures: Mapping[str, Expr]) -> 
 
 
 def fingerprint(values: Iterable[Expr]) -> Expr:
-    """A short `row_key` for wide rows."""
-    return exp.MD5(this=exp.cast(row_key(values), "text"))
+    """A short `row_key` for wide rows. Engines limit how deep an expression may be."""
+    parts = list(values)
+    if len(parts) > _HASHED_TOGETHER:
+        starts = range(0, len(parts), _HASHED_TOGETHER)
+        return fingerprint(fingerprint(parts[at : at + _HASHED_TOGETHER]) for at in starts)
+    return exp.MD5(this=exp.cast(row_key(parts), "text", copy=False))

@@ -172,3 +172,49 @@ def test_a_spent_budget_gives_an_unknown_verdict(shop):
     shop.budget = Budget(statements=2)
     answer = missing(shop, "sales", "id = 4")
     assert (answer.verdict, len(shop.statements)) == ("unknown", 2)
+
+
+@pytest.fixture
+def stacked():
+    """The union changes the type of `amount` in one branch, and `using` merges two types of key."""
+    w = MemoryWarehouse()
+    w.source("web", "from (values (1, 10, 7), (2, 99, 8), (3, 10, 0)) t(id, account_id, amount)")
+    w.source("till", "select 4 as id, 10 as account_id, 7.25 as amount")
+    w.source("accounts", "select 10.0 as account_id, 'gold' as tier")
+    w.model("both", "select * from {web} union all select * from {till}", "ephemeral")
+    w.model(
+        "report",
+        "with sales as (select t.* from {both} t),"
+        " tiers as (select t.*, a.tier from sales t join {accounts} a using (account_id))"
+        " select t.* from tiers t where amount > 0",
+    )
+    return w
+
+
+@pytest.mark.parametrize(
+    ("start", "where", "verdict", "sql"),
+    [
+        ("web", "id = 1", "present", ""),
+        ("till", "id = 4", "present", ""),
+        ("web", "id = 2", "dropped", "account_id"),
+        ("web", "id = 3", "dropped", "amount > 0"),
+    ],
+)
+def test_rows_are_followed_through_a_union_stars_and_using(stacked, start, where, verdict, sql):
+    answer = missing(stacked, "report", where, start)
+    assert answer.verdict == verdict, answer.statement
+    assert sql in (answer.sql or "")
+
+
+def test_a_star_of_one_side_keeps_its_own_join_column(stacked):
+    stacked.model("all", "select a.* from {web} w full join {accounts} a using (account_id)")
+    web = traced(stacked, "all", "account_id is null")["web"]
+    assert (web.rows, web.precision) == (({"id": 2},), "exact")
+
+
+def test_wide_rows_that_differ_only_in_their_last_column_are_told_apart():
+    w, same = MemoryWarehouse(), ", ".join(f"0 as c{n}" for n in range(120))
+    w.source("orders", f"select {same}, i as a, -i as b from range(2) t(i)")
+    w.model("kept", "select * from {orders} qualify row_number() over (order by b) = 1")
+    assert [missing(w, "kept", f"a = {n}").verdict for n in (0, 1)] == ["superseded", "present"]
+    assert "1 other chosen row did reach kept." in missing(w, "kept", "c0 = 0").notes
