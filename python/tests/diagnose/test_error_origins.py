@@ -346,3 +346,32 @@ def test_a_missing_source_that_was_just_given_another_name_may_be_a_typo(shop, t
     )
     edit(shop, "m", "select id from {orders}")
     assert verdict(explain(shop, "m", good)) == (SOURCE, "missing-relation", confidence)
+
+
+def test_a_union_of_stars_that_a_new_column_breaks_is_not_blamed_on_its_reader(shop):
+    shop.source("returns", "select 2 as id, 5 as amount")
+    shop.model("stacked", "select * from {orders} union all select * from {returns}", "ephemeral")
+    shop.model("passed_on", "select * from {stacked}", "ephemeral")
+    shop.model("m", "select id from {passed_on}")
+    good = good_run(shop)
+    shop.execute("alter table {returns} add reason text")
+    incident = explain(shop, "m", good)
+    assert verdict(incident) == ("model.shop.stacked", "sql-error", "likely")
+    assert incident.symptoms == ("model.shop.m",)
+    assert "m inlines stacked, which fails in the same way alone" in incident.because
+
+
+def test_a_readers_own_union_is_not_blamed_on_what_it_inlines(shop):
+    shop.source("returns", "select 2 as id, 5 as amount")
+    shop.model("inlined", "select * from {orders}", "ephemeral")
+    shop.model("m", "select * from {inlined} union all select * from {returns}")
+    shop.execute("alter table {returns} add reason text")
+    assert explain(shop, "m").origin.node == "model.shop.m"
+
+
+def test_a_type_that_inlined_sql_cannot_take_is_followed_to_the_source(shop):
+    shop.model("inlined", "select sum(amount) as total from {orders}", "ephemeral")
+    shop.model("m", "select * from {inlined}")
+    good = good_run(shop)
+    shop.execute("alter table {orders} alter amount type text")
+    assert verdict(explain(shop, "m", good)) == (SOURCE, "schema-change", "proven")

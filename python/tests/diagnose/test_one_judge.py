@@ -8,7 +8,7 @@ import pytest
 import dbt_rca
 
 PACKAGE = Path(dbt_rca.__file__).parent
-MAY_GRANT = ("diagnose/judge.py", "domain/causes.py", "diagnose/data/", "diagnose/monitors/")
+MAY_GRANT = ("diagnose/judge.py", "domain/causes.py")
 
 
 def grants(code):

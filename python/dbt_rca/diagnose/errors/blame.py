@@ -109,7 +109,8 @@ def ran_before(failure: Failure) -> bool:
     good = failure.scene.last_good
     results = good.run.results if good else ()
     worked = (Outcome.OK, Outcome.WARNED)
-    return any(each.node == failure.node.id and each.outcome in worked for each in results)
+    built = failure.result.node if failure.is_inlined else failure.node.id
+    return any(each.node == built and each.outcome in worked for each in results)
 
 
 def _replay(failure: Failure, path: Sequence[Node], change: Change) -> Probe | None:

@@ -26,7 +26,7 @@ class Failure:
     probes: Probes
     result: NodeResult
     node: Node
-    """The node whose SQL failed: that of the result, or a view that it reads."""
+    """The node whose SQL failed: that of the result, or a view or ephemeral model that it reads."""
     message: Message
     verdict: Verdict
     alike: int = 1
@@ -36,7 +36,11 @@ class Failure:
 
     @property
     def is_in_view(self) -> bool:
-        return self.node.id != self.result.node
+        return self.node.id != self.result.node and not self.is_inlined
+
+    @property
+    def is_inlined(self) -> bool:
+        return self.node.id != self.result.node and self.node.materialized == "ephemeral"
 
     @property
     def column(self) -> str:
@@ -79,6 +83,8 @@ class Failure:
         is_proven = fields.get("confidence") is Confidence.PROVEN
         if self.is_in_view:
             whys.append(f"{failed} reads the view {self.node.label}, which fails in the same way")
+        if self.is_inlined:
+            whys.append(f"{failed} inlines {self.node.label}, which fails in the same way alone")
         error = Evidence(claim=f"The error of {failed}", result=({"error": self.message.whole},))
         is_known = verdict.category is not Category.UNKNOWN
         plain = Incident(

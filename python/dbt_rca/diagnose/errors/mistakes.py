@@ -11,6 +11,7 @@ from dbt_rca.diagnose.errors.blame import blame, is_new, ran_before
 from dbt_rca.diagnose.errors.failure import Failure
 from dbt_rca.diagnose.errors.places import mentions, place_of_error, place_of_word
 from dbt_rca.diagnose.errors.rivals import NAMED, weighed
+from dbt_rca.diagnose.errors.views import in_deepest_ephemeral
 from dbt_rca.domain.changes import Change, ChangeKind
 from dbt_rca.domain.errors import nearest
 from dbt_rca.domain.incident import Incident, Origin, incident_id
@@ -21,6 +22,7 @@ _QUERIES = re.compile(r"\b(run_query|statement|get_columns_in_relation)\s*\(")
 
 
 def explain_mistake(failure: Failure, word: str | None = None, **fields: Any) -> Incident:
+    failure = in_deepest_ephemeral(failure)
     node, project = failure.node, failure.scene.project
     word = word or (failure.verdict.name or "").rpartition(".")[2] or failure.column
     raised = failure.place if failure.place.line else None

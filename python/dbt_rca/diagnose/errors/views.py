@@ -1,4 +1,4 @@
-"""A view's SQL runs only when it is read, so its errors show in the nodes that read it."""
+"""The SQL of a view or an ephemeral model runs only in its readers, so its errors show there."""
 
 from dataclasses import replace
 
@@ -13,6 +13,7 @@ from dbt_rca.sql.build import column
 from dbt_rca.sql.conditions import spelled
 
 _IN_A_DEFINITION = ("missing-column", "stale-view", "type-mismatch")
+_IN_INLINED_SQL = ("invalid-sql", "type-mismatch", "syntax", "missing-function")
 
 
 def in_deepest_view(failure: Failure) -> Failure:
@@ -21,6 +22,18 @@ def in_deepest_view(failure: Failure) -> Failure:
     for parent in (project.nodes[each] for each in project.parents(failure.node.id)):
         if parent.materialized == "view" and failure.is_like(_read(failure, parent)):
             return in_deepest_view(replace(failure, node=parent))
+    return failure
+
+
+def in_deepest_ephemeral(failure: Failure) -> Failure:
+    """The same, for SQL that dbt wrote into the node's."""
+    project, probes = failure.scene.project, failure.probes
+    parents = project.parents(failure.node.id) if failure.verdict.kind in _IN_INLINED_SQL else ()
+    for parent in (project.nodes[each] for each in parents):
+        if parent.materialized == "ephemeral" and failure.is_like(
+            probes.plan(parent.compiled_code)
+        ):
+            return in_deepest_ephemeral(replace(failure, node=parent))
     return failure
 
 
