@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from dbt_rca.domain.incident import Evidence
 from dbt_rca.report import render
-from dbt_rca.report.formats.markdown import escape
+from dbt_rca.report.markdown_blocks import escape
 from support.sample_reports import DOCUMENTS, FAN_OUT, REDELIVERY, failed, many_failures, poisoned
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])

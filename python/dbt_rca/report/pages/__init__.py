@@ -28,7 +28,7 @@ def page_of(document: Document, context: Context) -> Page:
         case Plan():
             return plan_page(document, context)
         case Postmortem():
-            from dbt_rca.report.postmortem.template import fill
+            from dbt_rca.report.pages.postmortem import fill
 
             title = f"Post-mortem: {document.incident.statement}"
             return Page(title=title, markdown=fill(document, context))

@@ -1,4 +1,4 @@
-"""Fills the shipped template, or a team's own. Every value is escaped for Markdown."""
+"""Fills the shipped post-mortem template, or a team's own. Every value is escaped for Markdown."""
 
 from collections.abc import Callable, Iterable
 from importlib.resources import files
@@ -13,7 +13,7 @@ from dbt_rca.domain.postmortem import Postmortem
 from dbt_rca.domain.wording import counted, lasting, listed, utc
 from dbt_rca.report import phrases
 from dbt_rca.report.context import Context
-from dbt_rca.report.formats.markdown import block_text, escape
+from dbt_rca.report.markdown_blocks import block_text, escape
 from dbt_rca.report.page import Block, Code
 from dbt_rca.report.pages import parts
 from dbt_rca.report.runbooks import runbook_of
@@ -24,7 +24,7 @@ _TO_FILL_IN = Markup("_To fill in_")
 def fill(postmortem: Postmortem, context: Context) -> str:
     source = context.template
     if source is None:
-        source = files(__package__).joinpath("default.md.j2").read_text(encoding="utf-8")
+        source = (files("dbt_rca.report.postmortem") / "default.md.j2").read_text(encoding="utf-8")
     if not source.strip():
         raise RcaError("The template is empty. Remove it to use the default one.")
     runbook = runbook_of(postmortem.incident)
