@@ -48,7 +48,7 @@ def run_job(
         report = report_on(workspace, invocation, request)
         settled = hold.settle(invocation, report, request.footprint)
     if _may_hold_by_itself(invocation, report):
-        from dbt_rca.workflows.quarantine.unattended import hold_and_resume
+        from dbt_rca.workflows.holding_unattended import hold_and_resume
 
         report = hold_and_resume(workspace, invocation, report)
         if not report.status.exit_code:
