@@ -32,7 +32,7 @@ COMMANDS = {
         )
     ],
     "mutants": ["mutants 0-999"],
-    "recovery": ["recovery WORK", "recovery.cost WORK"],
+    "recovery": ["recovery WORK", "recovery.histories", "recovery.cost WORK"],
 }
 
 

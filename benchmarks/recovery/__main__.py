@@ -7,17 +7,9 @@ import click
 
 from benchmarks.incidents.catalog import TOPICS
 from benchmarks.incidents.stage import Bench
-from benchmarks.recovery.trial import Trial, try_out
+from benchmarks.recovery.tally import print_tally
+from benchmarks.recovery.trial import RESUME, Trial, try_out
 from support.engines import ENGINES
-
-COLUMNS = {
-    "incidents": lambda trial: 1,
-    "`dbt retry` restores": lambda trial: trial.retry_restores,
-    "`resume` restores": lambda trial: trial.restores,
-    "with a needless rebuild": lambda trial: bool(trial.needless),
-    "nodes rebuilt or repaired": lambda trial: trial.rebuilt + trial.repaired,
-    "nodes of full rebuilds": lambda trial: trial.nodes,
-}
 
 
 @click.command()
@@ -29,26 +21,20 @@ COLUMNS = {
 def main(work: Path, names: tuple[str, ...], engine: str, seed: int, explain_first: bool) -> None:
     """NAMES are incidents, patterns such as 'snapshot-*', or topics. The default is all."""
     bench = Bench(work, engine, seed)
-    trials: dict[str, list[Trial]] = {}
+    trials: list[Trial] = []
     for topic, incidents in TOPICS.items():
         for incident in incidents:
-            is_chosen = any(name == topic or fnmatch(incident.name, name) for name in names or "*")
-            if is_chosen:
-                trial = try_out(bench, incident, explain_first=explain_first)
-                trials.setdefault(topic, []).append(trial)
+            if any(name == topic or fnmatch(incident.name, name) for name in names or "*"):
+                trials.append(trial := try_out(bench, incident, explain_first=explain_first))
                 (work / f"{incident.name}.log").write_text(trial.output, encoding="utf-8")
-                click.echo(f"{incident.name}: {_verdict(trial)}")
-    trials["all"] = [trial for some in trials.values() for trial in some]
-    click.echo(f"\n| topic | {' | '.join(COLUMNS)} |\n|---|{'---:|' * len(COLUMNS)}")
-    for topic, some in trials.items():
-        figures = (str(sum(map(measure, some))) for measure in COLUMNS.values())
-        click.echo(f"| {topic} | {' | '.join(figures)} |")
-
-
-def _verdict(trial: Trial) -> str:
-    if trial.restores and not trial.needless:
-        return "restored"
-    return f"MISSED: exit {trial.exit_code}, wrong {trial.wrong}, needless {trial.needless}"
+                found = f"{dict(trial.outcomes)}, wrong {trial.wrong}, needless {trial.needless}"
+                click.echo(f"{incident.name}: {found}, wrote {trial.written} of {trial.nodes}")
+    print_tally([trial.outcomes for trial in trials])
+    written, nodes = sum(t.written for t in trials), sum(t.nodes for t in trials)
+    needless = sum(bool(trial.needless) for trial in trials)
+    click.echo(
+        f"\n`{RESUME}` wrote {written} of {nodes} nodes, needlessly in {needless} incidents."
+    )
 
 
 if __name__ == "__main__":

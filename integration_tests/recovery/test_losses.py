@@ -219,5 +219,5 @@ def resumed_late(new_project):
 def test_after_plain_dbt_the_failed_test_names_the_row(resumed_late, name):
     asked = {one["node"].split(".")[2] for one in resumed_late.plan["questions"]}
     added = new_row(resumed_late.before[name], rows_of(resumed_late.shop, name))
-    assert asked == {"in_doubt", "batched"}
-    assert added["amount"] == (None if name in asked else 7)
+    assert asked == {"in_doubt", "batched", "booked"}
+    assert added["amount"] == ((-5 if name == "booked" else None) if name in asked else 7)

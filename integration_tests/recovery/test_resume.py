@@ -26,6 +26,7 @@ FILES = {
           - name: fct_orders
             columns: [{name: id, data_tests: [unique]}]
           - {name: protected, config: {full_refresh: false}}
+          - {name: widened, config: {on_table_exists: replace}}
           - {name: daily, config: {unique_key: loaded_at, incremental_strategy: delete+insert}}
         """,
     "models/stg_orders.sql": """
@@ -96,7 +97,8 @@ def recovery(engine, new_project):
     shop.rca("build", *FLAGS, exits=1)
     shop.db.execute(
         "delete from {schema}.raw_orders where amount = 99",
-        "create table {schema}.history__dbt_tmp as select 1 as id",
+        f"create {'view' if engine == 'trino' else 'table'} {{schema}}.history__dbt_tmp"
+        " as select 1 as id",
     )
     shop.write(
         {"models/widened.sql": FILES["models/widened.sql"].replace("id,", "id, 1 as extra,")}

@@ -68,7 +68,7 @@ class History:
         self.fault = self.random.choice(faults)
         self._ids, self._own, self._gone = {}, set(), set()
 
-    def live(self):
+    def live(self, diagnosed=True):
         """Up to the resume."""
         self._declare()
         for _ in range(self.random.randint(3, 6)):
@@ -79,9 +79,12 @@ class History:
         self._others()
         mend = self._plant()
         assert self.twin.build()
-        assert not self.real.build()
+        assert not self.real.build(diagnosed)
         self._others(after_the_fault=True)
         mend()
+        if self.random.random() < 0.3:  # The next day's ordinary run comes before the resume.
+            self._load()
+            assert self.real.build() and self.twin.build()
         return self
 
     def both(self, *statements):
@@ -228,9 +231,9 @@ class History:
 
 
 def outcome(seed):
-    """`equal`, `asked`, or what went wrong."""
+    """`mended`, `asked`, or what went wrong."""
     history = History(seed).live()
-    real, twin = history.real, history.twin
+    real = history.real
     before = real.rows("held")
     done = real.resume()
     if done.asked:
@@ -239,13 +242,29 @@ def outcome(seed):
         return "asked" if history.is_entangled else "asked needlessly"
     if not done.passed:
         return f"failed: {done.executor.problems}"
-    sound = before & twin.rows("held")
-    if real.rows("held") == twin.rows("held"):
-        return "equal"
-    # The resume may have run the model, as the twin's next build does.
-    at_first = real.rows("held")
+    return _beside_the_twin(history, before)
+
+
+def outcomes_by_dbt(seed):
+    """What dbt's own ways to recover make of the same history."""
+    found = {}
+    for name, recover in (("dbt retry", Shop.retry), ("dbt build --full-refresh", Shop.refresh)):
+        history = History(seed).live(diagnosed=False)
+        before = history.real.rows("held")
+        recover(history.real)
+        found[name] = _beside_the_twin(history, before)
+    return found
+
+
+def _beside_the_twin(history, before):
+    """A row is sound if the twin has it too."""
+    real, twin = history.real, history.twin
+    sound, at_first = before & twin.rows("held"), real.rows("held")
+    if at_first == twin.rows("held"):
+        return "mended"
+    # The recovery may have run the model, as the twin's next build does.
     assert twin.build()
     if sound & twin.rows("held") - at_first:
         return "harmed"
     assert real.build()
-    return "equal" if real.rows("held") == twin.rows("held") else "left wrong"
+    return "mended" if real.rows("held") == twin.rows("held") else "left wrong"

@@ -55,7 +55,7 @@ class HoldingShop(Shop):
 
     def release(self, name):
         source = self.w.nodes[name]
-        ledger = read_ledger(_Writer(self.w), source.relation)
+        ledger = read_ledger(_Writer(self.w, self.engine), source.relation)
         self._shift(Change(source, ledger, without_rules(ledger, ledger.active)))
 
     def seen(self, name):
@@ -70,7 +70,7 @@ class HoldingShop(Shop):
 
     def _hold(self, tracer, proposal, incident, culprits):
         source = proposal.source
-        ledger = read_ledger(_Writer(self.w), source.relation) or Ledger.empty(source)
+        ledger = read_ledger(_Writer(self.w, self.engine), source.relation) or Ledger.empty(source)
         change = Change(source, ledger, with_rule(ledger, proposal, incident, "a test", "me"))
         failed = {one.node: Status.FAIL for one in self.w.run_tests().results if one.failures}
         effect = Preview(tracer, [change]).effect(failed, culprits)
@@ -80,7 +80,7 @@ class HoldingShop(Shop):
     def _shift(self, change):
         launch = Launch(started_at=START + timedelta(days=self.day, hours=23))
         self.record = after_shift(self.record, launch, list(shifts_of(self.w.project, change)))
-        save(_Writer(self.w), change.after)
+        save(_Writer(self.w, self.engine), change.after)
         names = [change.source.relation, self._view(change.source)]
         old, new = names if change.after.active else reversed(names)
         self.w._full = {node: sql.replace(old, new) for node, sql in self.w._full.items()}

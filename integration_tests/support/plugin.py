@@ -1,5 +1,7 @@
 """The pytest options and fixtures of every suite."""
 
+import gc
+
 import pytest
 
 from support.engines import ENGINES
@@ -13,6 +15,10 @@ def pytest_addoption(parser):
         default="duckdb",
         help=f"where tests with the `engine` fixture run: any of {','.join(ENGINES)}",
     )
+
+
+def pytest_configure():
+    gc.set_threshold(200_000)  # As the command line does: SQL trees are many small objects.
 
 
 def pytest_generate_tests(metafunc):

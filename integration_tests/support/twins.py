@@ -29,7 +29,7 @@ from dbt_rca.recovery.repairer import Repairer
 from dbt_rca.recovery.repairs.recording import take_footprint
 from dbt_rca.recovery.survey import surveyed
 from dbt_rca.warehouse.connection import EngineError
-from dbt_rca.warehouse.engines import engine_for
+from dbt_rca.warehouse.engines import Engine, engine_for
 from support.failures import LOCATION
 from support.memory import MemoryWarehouse
 
@@ -61,7 +61,9 @@ class Shop:
     w: MemoryWarehouse = field(default_factory=MemoryWarehouse)
     day: int = 0
     record: Aftermath = field(default_factory=lambda: nothing_owed("prod"))
+    engine: Engine = field(default_factory=lambda: engine_for("duckdb"))
     _built: set = field(default_factory=set)
+    _results: tuple = ()
     _undiagnosed: Invocation | None = None
 
     def sql(self, *statements):
@@ -96,6 +98,12 @@ class Shop:
             self._diagnose(invocation, late=False)
         return not invocation.run.status.exit_code
 
+    def retry(self):
+        self._run({one.node for one in self._results if one.outcome is not Outcome.OK})
+
+    def refresh(self):
+        self._run(set(self.w.project.nodes), full_refresh=True)
+
     def survey(self, answer=None):
         if self._undiagnosed:
             self._diagnose(self._undiagnosed, late=True)
@@ -115,13 +123,13 @@ class Shop:
         plan = make_plan(debts, commands)
 
         def run_dbt(argv):
-            return self._run(self._selected(argv)), ()
+            return self._run(self._selected(argv), "--full-refresh" in argv), ()
 
         def remember(tables):
             copies = {one.node: one.copy for one in tables} | dict(self.record.copies)
             self.record = replace(self.record, copies=copies)
 
-        writer = _Writer(self.w)
+        writer = _Writer(self.w, self.engine)
         executor = Executor(
             Builder(commands, run_dbt, (), Event(), lambda _: None),
             Repairer(debts, writer, writer, answers, lambda _: None, remember),
@@ -156,7 +164,7 @@ class Shop:
         tests = {one for n in chosen for one in project.children(n) if one.startswith("test.")}
         return (chosen | tests) - excluded
 
-    def _run(self, selected):
+    def _run(self, selected, full_refresh=False):
         project, results, blocked = self.w.project, [], set()
         models = [one for one in project.nodes.values() if one.kind in ("model", "snapshot")]
         waiting = [
@@ -183,9 +191,9 @@ class Shop:
                 if node.id in blocked:
                     note(node, "skipped", Outcome.SKIPPED)
                 else:
-                    self._materialize(node)
+                    self._materialize(node, full_refresh)
                     note(node, "success", Outcome.OK)
-        now = START + timedelta(days=self.day, hours=23)
+        now, self._results = START + timedelta(days=self.day, hours=23), tuple(results)
         run = Run(
             status=status_of(results),
             command="build",
@@ -196,7 +204,7 @@ class Shop:
         )
         return Invocation(project=project, run=run, location=LOCATION)
 
-    def _materialize(self, node):
+    def _materialize(self, node, full_refresh):
         execute, table = self.w.connection.execute, node.relation
         full, is_new = (
             self.w.compile([node.id], full_refresh=True)[node.id],
@@ -205,7 +213,7 @@ class Shop:
         self._built.add(node.name)
         if node.kind == "snapshot":
             self._snapshot(node, full, is_new)
-        elif node.materialized == "table" or (node.keeps_history and is_new):
+        elif node.materialized == "table" or (node.keeps_history and (is_new or full_refresh)):
             execute(f"create or replace table {table} as {full}")
         elif node.is_microbatch:
             recent = f"{node.config['event_time']} >= date '{START + timedelta(self.day - 1):%F}'"
@@ -241,10 +249,8 @@ class Shop:
 class _Writer:
     """Is its own compiler too."""
 
-    engine = engine_for("duckdb")
-
-    def __init__(self, w):
-        self._w = w
+    def __init__(self, w, engine):
+        self._w, self.engine = w, engine
 
     def __getattr__(self, name):
         return getattr(self._w, name)

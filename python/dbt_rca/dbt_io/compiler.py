@@ -87,6 +87,9 @@ class DbtCompiler:
         return self._compile(location, nodes, full_refresh)
 
     def _compile(self, location: Location, nodes: list[Node], full_refresh: bool) -> dict[str, str]:
+        if "--favor-state" in self._deferral:  # It would hide what the run built in this target.
+            above = map(self._project.nodes.get, self._project.ancestors(*(n.id for n in nodes)))
+            nodes = [*nodes, *(n for n in above if n and n.compiled_code and n not in nodes)]
         # A command line has a size limit, and without --select the default selector would apply.
         terms = map(selector, nodes) if len(nodes) <= _MOST_SELECTED else ["fqn:*"]
         argv = ["compile", "--select", *terms, "--indirect-selection", "empty"]

@@ -139,6 +139,11 @@ class Cause(StrEnum):
         return self is Cause.INTERRUPTED
 
     @property
+    def repeats_rows(self) -> bool:
+        """Each run adds them again, although the model has a key."""
+        return self is Cause.NULL_UNIQUE_KEY
+
+    @property
     def needs_a_mend(self) -> bool:
         """Otherwise a resume is all that it takes."""
         return self not in _CURED_BY_RESUME

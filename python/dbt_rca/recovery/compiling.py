@@ -30,12 +30,12 @@ class PlanCompiler:
         return {}
 
     def forget_what_tables_decide(self) -> None:
-        """After a write."""
+        """After a write. Under --defer, a table built since then is read in this target."""
         nodes = self.project.nodes
         self._known = {
             case: sql
             for case, sql in self._known.items()
-            if sql and not self._asks_the_warehouse(nodes[case[0]])
+            if sql and not (self.deferral.get("defer") or self._asks_the_warehouse(nodes[case[0]]))
         }
 
     def _asks_the_warehouse(self, node: Node) -> bool:

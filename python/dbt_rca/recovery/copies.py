@@ -19,16 +19,12 @@ _STAMP = "%Y%m%d_%H%M%S_%f"
 _LONGEST_STEM = 30  # Postgres cuts a name at 63 characters.
 
 
-def take_copy(writer: Writer, relation: str, *, in_place: bool, prunes: bool = True) -> str:
-    engine, table, now = (
-        writer.engine,
-        sqlglot.to_table(relation, dialect=writer.dialect),
-        datetime.now(UTC),
-    )
+def take_copy(writer: Writer, relation: str, *, prunes: bool = True) -> str | None:
+    """None if the engine cannot keep one from roles that may not read the table."""
+    engine, now = writer.engine, datetime.now(UTC)
+    table = sqlglot.to_table(relation, dialect=writer.dialect)
     prefix = _prefix(table.name)
-    copy = engine.copy(
-        writer.execute, table, _beside(table, f"{prefix}{now:{_STAMP}}"), in_place=in_place
-    )
+    copy = engine.copy(writer.execute, table, _beside(table, f"{prefix}{now:{_STAMP}}"))
     taken = []
     for name in engine.tables_beside(writer.execute, table):
         with suppress(ValueError):  # Only a name with a valid time in it is ours.
@@ -38,7 +34,7 @@ def take_copy(writer: Writer, relation: str, *, in_place: bool, prunes: bool = T
                 )
     for when, name in sorted(taken)[:-KEPT_COPIES]:
         if prunes and when < now - KEPT_FOR:
-            writer.execute(f"drop table if exists {engine.sql(_beside(table, name))}")
+            engine.drop(writer.execute, _beside(table, name))
     return copy
 
 
@@ -59,11 +55,11 @@ def checksum_of(writer: Writer, relation: str) -> str | None:
     return hashlib.sha256(repr([*types.items(), *map(str, row)]).encode()).hexdigest()[:16]
 
 
-def temporary_table(node: Node, dialect: str) -> str:
+def temporary_table(node: Node, dialect: str) -> exp.Table:
     """Where dbt stages the node's new rows."""
     table = sqlglot.to_table(node.relation or "", dialect=dialect)
     table.this.set("this", f"{table.name}__dbt_tmp")
-    return table.sql(dialect)
+    return table
 
 
 def _prefix(stem: str) -> str:

@@ -37,6 +37,8 @@ class Survey(Struct, frozen=True, kw_only=True):
     """Nodes whose temporary table is still there."""
     mended: frozenset[str] = frozenset()
     """Incidents whose fault is no longer in the sources."""
+    unchecked: frozenset[str] = frozenset()
+    """Incidents of which nothing shows whether they were mended."""
     corrected: frozenset[str] = frozenset()
     """Inputs, other than an origin, in which the rows at fault were changed or removed."""
     mended_elsewhere: frozenset[str] = frozenset()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
-from dbt_rca.domain.plan import Question
+from dbt_rca.domain.plan import Question, RowCounts
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.wording import counted, in_utc
 from dbt_rca.recovery.debts import Debts
@@ -57,7 +57,7 @@ class Decision:
         """Whether or not it has been answered."""
         if not self.is_refresh_owed:
             return about_doubts(self.assessment)
-        lost = 0 if self.node.id in self.debts.aftermath.done else self._differences[1]
+        lost = 0 if self.node.id in self.debts.aftermath.done else self._lost_by_a_refresh.removed
         saw = f"The full refresh that the failed run asked for would remove {counted(lost, 'row')}."
         return Question(node=self.node.id, saw=saw) if lost else None
 
@@ -73,7 +73,10 @@ class Decision:
     @property
     def kept(self) -> int:
         """The rows that differ from the SQL, and that the patch leaves alone."""
-        return sum(self._differences[:2]) if self.node.kind != "snapshot" else 0
+        if self.node.kind == "snapshot":
+            return 0
+        counts = self._refresh_after(self.patch)
+        return counts.changed + counts.removed
 
     @property
     def is_refresh_owed(self) -> bool:
@@ -91,8 +94,14 @@ class Decision:
             or not is_reshaped(facts)
         ):
             return False
-        is_all_derived = facts.compared == list(facts.table.columns) and not facts.volatile
-        return self._answer is Answer.TAKE_ALL or (is_all_derived and not any(self._differences))
+        return self._answer is Answer.TAKE_ALL or self.is_all_derived
+
+    @property
+    def is_all_derived(self) -> bool:
+        """Apart from the fault's rows, the table holds nothing that its SQL does not give."""
+        facts = self.comparison.facts
+        is_plain = facts.compared == list(facts.table.columns) and not facts.volatile
+        return is_plain and not self._lost_by_a_refresh
 
     def needs_a_run(self, patched: Relation | None, *, was_changed: bool) -> bool:
         """Of dbt, once the table holds these rows."""
@@ -115,15 +124,16 @@ class Decision:
         return answer if answer and (self.answers.everywhere or self.doubt) else Answer.KEEP
 
     @cached_property
-    def _differences(self) -> tuple[int, int, int]:
-        """The rows that a full refresh would change, remove and bring back, after the patch."""
+    def _lost_by_a_refresh(self) -> RowCounts:
+        return self._refresh_after(self.assessment.patch())
+
+    def _refresh_after(self, patch: Patch | None) -> RowCounts:
+        """The rows that a full refresh would change, remove and bring back."""
         comparison = self.comparison
-        patch = self.assessment.patch() if self.is_refresh_owed else self.patch
         held = Rows(patch.result, comparison.held.condition) if patch else comparison.held
         wanted = comparison.wanted.where(fails(comparison.unloaded))
         steady = [n for n in comparison.facts.compared if n not in comparison.facts.volatile]
-        counts = comparison.delta(held, wanted, steady).counts()
-        return counts.changed, counts.removed, counts.added
+        return comparison.delta(held, wanted, steady).counts()
 
     def _has_the_failed_runs_stamp(self) -> bool:
         facts = self.comparison.facts

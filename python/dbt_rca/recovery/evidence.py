@@ -27,7 +27,9 @@ def evidence_on(debts: Debts, node: Node, world: World, before: Mapping[str, Rel
         if one not in debts.survey.changed or project.nodes[one].kind != "test"
         if lineage.intersection(with_ancestors(project, [one]))
     ]
-    unmended = (one.origin.node for one in to_fix(debts) if one.severity == "error")
+    to_mend = [
+        one for one in to_fix(debts) if one.severity == "error" and one.origin.node in lineage
+    ]
     releases = [one.is_release for one in shifts_above(debts, node)]
     is_only_released = releases and all(releases) and node.id not in debts.exposed_to_faults
     if is_only_released and node.kind == "snapshot":  # Each version that it holds was true.
@@ -37,7 +39,8 @@ def evidence_on(debts: Debts, node: Node, world: World, before: Mapping[str, Rel
         failed_tests=[one for one in standing if one.kind == "test"],
         earlier=list(_earlier(debts, node, world, before, symptoms)),
         is_exposed=node.id in debts.exposed_to_faults and bool(standing),
-        is_mended=lineage.isdisjoint(unmended),
+        is_mended=not to_mend,
+        may_be_mended=all(one.id in debts.survey.unchecked for one in to_mend),
         is_release=any(releases),
         is_uncertain=node.id in debts.uncertain,
         is_origin=any(one.origin.node == node.id for one in record.incidents),

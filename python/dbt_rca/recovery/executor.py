@@ -11,7 +11,6 @@ from dbt_rca.domain.reading import ConnectionLost, ReadError
 from dbt_rca.domain.run import NodeResult, Outcome
 from dbt_rca.domain.wording import listed
 from dbt_rca.recovery.builder import Builder, Halted
-from dbt_rca.recovery.copies import temporary_table
 from dbt_rca.recovery.repairer import Asked, Repairer, Unrepairable
 from dbt_rca.warehouse.connection import EngineError
 
@@ -63,7 +62,7 @@ class Executor:
         try:
             writer.await_writes_to(node.relation or "")
             if step.action is Action.CLEAR:
-                writer.execute(f"drop table if exists {temporary_table(node, writer.dialect)}")
+                self.repairer.clear(node)
             elif step.action is Action.REFRESH:
                 self.repairs.append(self.repairer.prepare_refresh(node))
                 self.builder.build([node.id], (), step.window, full_refresh=True)

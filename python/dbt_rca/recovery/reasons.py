@@ -29,7 +29,11 @@ def for_step(debts: Debts, action: Action, nodes: Sequence[str], window: Window 
     if action is Action.REFRESH:
         asked = debts.launch.full_refresh
         how = "The failed run asked for a full refresh" if asked else "No patch can put it right"
-        return f"{why}. {how}, so copy the table and rebuild it."
+        if _is_copied_before_a_refresh(debts, nodes[0]):
+            return f"{why}. {how}, so copy the table and rebuild it."
+        return (
+            f"{why}. {how}, so rebuild it. No private copy can be kept here, so undo will not help."
+        )
     if action is Action.REPAIR:
         return f"{why}. Copy it, and change only the rows that the fault made."
     pinned = f" Its batches are pinned: {utc(window.start)} to {utc(window.end)}." if window else ""
@@ -110,6 +114,13 @@ def unfavored(debts: Debts, steps: Sequence[Step]) -> tuple[str, ...]:
         f"The plan reads {_names(debts, shadows)} from this target, since {FAVOR_STATE} would"
         " also hide what the plan builds. Drop or rebuild whatever is outdated there first.",
     )
+
+
+def _is_copied_before_a_refresh(debts: Debts, node: str) -> bool:
+    from dbt_rca.warehouse.engines import engine_for  # A green run does not pay for sqlglot.
+
+    engine = engine_for(debts.project.adapter or "")
+    return engine.can_write and engine.copy_outlasts_a_refresh(debts.project.nodes[node].config)
 
 
 def _by_reason(debts: Debts, nodes: Sequence[str]) -> Iterable[tuple[str, list[str]]]:

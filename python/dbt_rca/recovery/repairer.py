@@ -11,7 +11,7 @@ from dbt_rca.domain.project import Node
 from dbt_rca.domain.reading import QueryFailed
 from dbt_rca.domain.wording import counted
 from dbt_rca.recovery.compiling import PlanCompiler
-from dbt_rca.recovery.copies import checksum_of, restore_sql, take_copy
+from dbt_rca.recovery.copies import checksum_of, restore_sql, take_copy, temporary_table
 from dbt_rca.recovery.debts import Debts
 from dbt_rca.recovery.decision import Answers, Decision
 from dbt_rca.recovery.foresight import about_the_whole, earlier_rows
@@ -19,6 +19,7 @@ from dbt_rca.recovery.repairs.assessment import Answer
 from dbt_rca.recovery.repairs.versions import repeated_input_keys
 from dbt_rca.sql.flatten import Untraceable
 from dbt_rca.trace.tracer import Tracer
+from dbt_rca.warehouse.engines.engine import Swap
 from dbt_rca.warehouse.writer import Writer
 from dbt_rca.worlds.world import World
 
@@ -68,13 +69,11 @@ class Repairer:
             was_changed = bool(patch) or node.id in self.debts.aftermath.copies
             after = patch.result if patch else None
             needs_a_run = awaits_a_run or decision.needs_a_run(after, was_changed=was_changed)
-            if patch or awaits_a_run:
-                swap = patch.swap() if patch else None
-                repair = self._copied(
-                    node, repair, in_place=True, sql=swap.changes if swap else None
-                )
-                if swap:
-                    self.writer.engine.swap(self.writer.execute, swap)
+            swap = patch.swap() if patch else None
+            if swap or awaits_a_run:
+                repair = self._copied(node, repair, swap)
+            if swap:
+                self.writer.engine.swap(self.writer.execute, swap)
         self.take_checksums(node.id)
         return Repaired(repair, needs_a_run)
 
@@ -84,14 +83,27 @@ class Repairer:
             return repair
         with self.writer.under(node.header):
             try:
-                self._decided(node)
+                loses_nothing = self._decided(node).is_all_derived
             except (Untraceable, QueryFailed) as error:
-                if (
-                    self.answers.to_doubts is not Answer.TAKE_ALL
-                    and node.id not in self.debts.aftermath.done
-                ):
+                is_allowed = self.answers.to_doubts is Answer.TAKE_ALL
+                if not is_allowed and node.id not in self.debts.aftermath.done:
                     raise Asked(about_the_whole(node, error)) from None
-        return self._copied(node, repair, in_place=False)
+                loses_nothing = False
+        engine = self.writer.engine
+        if engine.can_write and engine.copy_outlasts_a_refresh(node.config):
+            return self._copied(node, repair)
+        if not ((loses_nothing and engine.can_write) or self.debts.launch.full_refresh):
+            raise Unrepairable(
+                "was left as it is, since a full refresh may lose rows and no private copy can"
+                " be kept here. To do without one, run the step's dbt command yourself."
+            )
+        return replace(repair, summary="Rebuilt it whole, without a copy: undo passes it over.")
+
+    def clear(self, node: Node) -> None:
+        """Where that was never tried, dbt is left to deal with what it staged."""
+        if self.writer.engine.can_write:
+            table = temporary_table(node, self.writer.dialect)
+            self.writer.engine.drop(self.writer.execute, table)
 
     def take_checksums(self, *node_ids: str) -> None:
         """So that `undo` can tell whether anything else has written to them."""
@@ -119,16 +131,14 @@ class Repairer:
     def _exists(self, node: Node) -> bool:
         return bool(self.writer.columns([str(node.relation)]))
 
-    def _copied(
-        self, node: Node, repair: Repair, *, in_place: bool, sql: str | None = None
-    ) -> Repair:
+    def _copied(self, node: Node, repair: Repair, swap: Swap | None = None) -> Repair:
         writer, relation = self.writer, str(node.relation)
-        if not writer.engine.can_write:
-            rows = f" These rows would go (rca_goes = 1) and come:\n{sql}" if sql else ""
+        if not (copy := writer.engine.can_write and take_copy(writer, relation)):
+            kind = "connector" if writer.engine.can_write else "engine"
+            rows = f" These rows would go (rca_goes = 1) and come:\n{swap.changes}" if swap else ""
             raise Unrepairable(
-                f"was left as it is, since no repair was ever run on this engine.{rows}"
+                f"was left as it is, since no repair was ever run on this {kind}.{rows}"
             )
-        copy = take_copy(writer, relation, in_place=in_place)
         self.changed[node.id] = ChangedTable(node=node.id, relation=relation, copy=copy)
         self.remember(tuple(self.changed.values()))
         self.say(f"Copied {node.label} to {copy}.")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence, Set
 
-from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.project import Node, Project, unquoted
 from dbt_rca.domain.run import Outcome, Run
@@ -61,7 +60,7 @@ def rerun_risk(debts: Debts) -> str | None:
 
 def may_retry(project: Project, run: Run, incidents: Sequence[Incident]) -> bool:
     """Whether the nodes that did not pass may be tried again, without those that did."""
-    if not run.results and any(one.cause is Cause.INTERRUPTED for one in incidents):
+    if not run.results and any(one.cause.ends_the_run for one in incidents):
         return not crash_risks(project, run.argv or ())
     begun = [result.node for result in run.results if result.needs_attention]
     return not (_risks(project, begun) or any(_repeats(project, (), begun)))
@@ -102,7 +101,7 @@ def _null_keys(
     project: Project, failed: Iterable[str], incidents: Sequence[Incident]
 ) -> Iterator[tuple[str, str]]:
     """A null matches no key, so its row is added on every run."""
-    found = {one.origin.node or "" for one in incidents if one.cause is Cause.NULL_UNIQUE_KEY}
+    found = {one.origin.node or "" for one in incidents if one.cause.repeats_rows}
     for test in _nodes(project, failed):
         tested = project.nodes.get(test.tested_node or "")
         if tested and test.check and test.check.name == "not_null":

@@ -1,6 +1,6 @@
 """Looks at the project and the warehouse as they are now. It only reads."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
 
@@ -69,7 +69,7 @@ def _with_tables(debts: Debts, tracer: Tracer) -> Debts:
         node.id: name
         for node in nodes
         if node.keeps_history and node.id in debts.to_build | debts.doubts
-        if (name := temporary_table(node, reader.dialect)) not in declared
+        if (name := temporary_table(node, reader.dialect).sql(reader.dialect)) not in declared
     }
     found = reader.columns([*(node.relation or "" for node in nodes), *temporary.values()])
     missing = frozenset(node.id for node in nodes if node.relation not in found)
@@ -87,38 +87,49 @@ class _Mends:
         tracer.models.expect(sorted(debts.data_failures | debts.doubts | debts.to_repair))
 
     def noted(self) -> Debts:
-        corrected = frozenset(self._corrected())
-        debts = _seeing(self._debts, corrected=corrected)
-        mended = frozenset(one.id for one in to_fix(debts) if self._is_mended(one, corrected))
+        inputs = self._inputs_at_fault()
+        debts = _seeing(self._debts, corrected=frozenset(filter(inputs.get, inputs)))
+        verdicts = {one.id: self._is_mended(one, inputs) for one in to_fix(debts)}
         elsewhere = (one for one in debts.data_failures if self._is_mended_elsewhere(debts, one))
-        return _seeing(debts, mended=mended, mended_elsewhere=frozenset(elsewhere))
+        return _seeing(
+            debts,
+            mended=frozenset(filter(verdicts.get, verdicts)),
+            unchecked=frozenset(one for one, verdict in verdicts.items() if verdict is None),
+            mended_elsewhere=frozenset(elsewhere),
+        )
 
-    def _corrected(self) -> set[str]:
-        """The inputs whose rows at fault are no longer as they were."""
-        tracer, found = self._tracer, set()
+    def _inputs_at_fault(self) -> dict[str, bool]:
+        """Each with whether its rows at fault have changed."""
+        tracer, found = self._tracer, dict[str, bool]()
         for footprint in self._debts.aftermath.footprints[-1:]:
             tracer.reader.renew()
             with suppress(QueryFailed, BudgetSpent):
                 for one in roles_in(tracer, Digests.of(tracer, footprint.salt), footprint.suspects):
-                    then, now = one.suspects.tally, one.tally_in(World(tracer))
-                    if any(then[name] != now[name] for name in ("blamed", "checksum")):
-                        found.add(one.suspects.node)
+                    node, then, now = (
+                        one.suspects.node,
+                        one.suspects.tally,
+                        one.tally_in(World(tracer)),
+                    )
+                    has_changed = any(then[name] != now[name] for name in ("blamed", "checksum"))
+                    found[node] = found.get(node, False) or has_changed
         return found
 
-    def _is_mended(self, incident: Incident, corrected: Collection[str]) -> bool:
-        """What cannot be shown to be mended is not."""
+    def _is_mended(self, incident: Incident, inputs: Mapping[str, bool]) -> bool | None:
+        """None if nothing shows it either way."""
         debts, origin = self._debts, self._project.nodes.get(incident.origin.node or "")
         if origin and origin.kind == "seed" and origin.id not in debts.unbuilt:
             return is_outdated(debts, origin, self._tracer.reader)
         failed = debts.aftermath.open_symptoms.intersection(incident.symptoms)
-        if all(self._is_replayable(one, origin) for one in failed):
-            if failed and all(self._passes(one, frozenset()) for one in failed):
+        if failed and all(self._is_replayable(one, origin) for one in failed):
+            if all(self._passes(one, frozenset()) for one in failed):
                 return True
             others = (one.symptoms for one in debts.incidents if one is not incident)
-            if not any(map(failed.intersection, others)):
+            still_fails = any(self._passes(one, frozenset()) is False for one in failed)
+            if still_fails and not any(map(failed.intersection, others)):
                 return False
         places = {incident.origin.node, *(ref.node for ref in incident.source_refs)}
-        return not places.isdisjoint(corrected)
+        seen = [has_changed for node, has_changed in inputs.items() if node in places]
+        return any(seen) if seen else None
 
     def _is_mended_elsewhere(self, debts: Debts, failure: str) -> bool:
         """A rebuild from the sources would cure it, but not one from its origin."""
@@ -127,7 +138,7 @@ class _Mends:
         tables = frozenset(n for n in unplanned if self._project.nodes[n].materialized != "view")
         if not (tables - debts.doubts and self._is_replayable(failure, None)):
             return False
-        return not self._passes(failure, tables) and self._passes(failure, frozenset())
+        return not self._passes(failure, tables) and bool(self._passes(failure, frozenset()))
 
     def _is_replayable(self, node_id: str, origin: Node | None) -> bool:
         """A rebuild hides the faults of runs, and a write can fail where its query does not."""
@@ -139,7 +150,8 @@ class _Mends:
         is_plain = node.materialized in ("table", "view") and not node.has_contract
         return node.kind == "test" or (is_plain and (origin is None or origin.is_input))
 
-    def _replay(self, node_id: str, as_stored: frozenset[str]) -> bool:
+    def _replay(self, node_id: str, as_stored: frozenset[str]) -> bool | None:
+        """None if it cannot be run."""
         tracer, nodes = self._tracer, self._project.nodes
         node, debts = nodes[node_id], self._debts
         seen = Status.WARN if node_id in debts.having(Outcome.WARNED) else Status.FAIL
@@ -151,7 +163,6 @@ class _Mends:
         with suppress(Untraceable, QueryFailed, BudgetSpent):
             query = tracer.models.defined_by(node)
             world = World(tracer, kept=as_stored).rebuilding(rebuilt)
-            return replay(
-                world, Symptom(node, query, seen if node.kind == "test" else Status.ERROR)
-            ).ends_it
-        return False
+            ran = replay(world, Symptom(node, query, seen if node.kind == "test" else Status.ERROR))
+            return None if ran.status is Status.CANNOT_RUN else ran.ends_it
+        return None

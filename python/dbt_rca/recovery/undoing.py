@@ -68,9 +68,10 @@ class Undoing:
     @property
     def _columns(self) -> tuple[Mapping[str, str], Mapping[str, str]]:
         relation, copy = self.changed.relation, self.changed.copy
+        if copy.startswith(f"{relation} "):  # A version of the table, which no catalog lists.
+            relation, copy = (f"(select * from {name}) as q" for name in (relation, copy))
         found = self._writer.columns([relation, copy])
-        # A version of the table itself has its columns.
-        return found[relation], found.get(copy, found[relation])
+        return found[relation], found[copy]
 
     def _delta(self) -> tuple[Stored, Delta]:
         tracer = Tracer(self._project, self._writer)

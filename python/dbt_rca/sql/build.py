@@ -26,6 +26,16 @@ def table(name: str, alias: str | None = None) -> exp.Table:
     return exp.Table(this=identifier(name), alias=named)
 
 
+def written(rows: Iterable[Iterable[object]], names: Iterable[str]) -> exp.Select:
+    """Rows of literals. sqlglot's own builder cannot quote the names."""
+    columns = list(map(identifier, names))
+    values = exp.Values(
+        expressions=[exp.convert(tuple(row)) for row in rows],
+        alias=exp.TableAlias(this=exp.to_identifier("v"), columns=columns),
+    )
+    return exp.select(*(exp.column(name.copy()) for name in columns)).from_(values)
+
+
 def named(expressions: Mapping[str, Expr]) -> list[Expr]:
     return [exp.Alias(this=e.copy(), alias=identifier(name)) for name, e in expressions.items()]
 

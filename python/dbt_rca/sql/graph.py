@@ -7,7 +7,16 @@ from typing import TypeVar, cast
 from sqlglot import Dialect, exp
 from sqlglot.dialects import DuckDB, Postgres
 
-from dbt_rca.sql.build import Expr, all_of, among, column, identifier, row_key, select, table
+from dbt_rca.sql.build import (
+    Expr,
+    all_of,
+    among,
+    identifier,
+    row_key,
+    select,
+    table,
+    written,
+)
 from dbt_rca.sql.key_lists import can_be_a_join, hashed, in_list, whole_number_in, within
 from dbt_rca.sql.relations import Opaque, Relation, Select, SetOperation, Stored
 from dbt_rca.sql.stored_types import PlainTypes
@@ -234,6 +243,5 @@ def _inlined(relation: Relation) -> Expr:
 
 def _written(relation: Relation, rows: Sequence[Sequence[str]]) -> Expr:
     tuples = [tuple(row) for row in rows] or [("",) * len(relation.columns)]
-    values = exp.values(tuples, "v", [identifier(name) for name in relation.columns])  # type: ignore[misc]
-    query = exp.select(*map(column, relation.columns)).from_(values)
+    query = written(tuples, relation.columns)
     return query if rows else query.where(exp.false())

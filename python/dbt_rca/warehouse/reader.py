@@ -97,11 +97,14 @@ class WarehouseReader:
         return {name: self._columns[name] for name in relations if self._columns[name]}
 
     def _describe(self, relations: Sequence[str]) -> None:
+        tables = [name for name in relations if not name.startswith("(")]
         together = None
         with suppress(QueryFailed):  # One forbidden schema must not hide the other relations.
-            together = self._timed(partial(Connection.describe_together, relations=relations))
+            if tables:
+                together = self._timed(partial(Connection.describe_together, relations=tables))
         for name in relations:
-            self._columns[name] = self._alone(name) if together is None else together.get(name, {})
+            is_listed = together is not None and name in tables
+            self._columns[name] = (together or {}).get(name, {}) if is_listed else self._alone(name)
 
     def _alone(self, relation: str) -> Columns:
         try:

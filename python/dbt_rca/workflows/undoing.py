@@ -89,7 +89,7 @@ def _put_back(job: Job, writer: Writer, last: LastResume, tables: Sequence[Undoi
     begun = replace(last, tables=tuple(replace(one, is_being_undone=True) for one in last.tables))
     job.remember(replace(after_undo(stored, last), last_resume=begun))
     for table in tables:
-        copy = take_copy(writer, table.changed.relation, in_place=True, prunes=False)
+        copy = take_copy(writer, table.changed.relation, prunes=False)
         job.workspace.terminal.say(f"Copied {table.changed.relation} to {copy}.")
         table.run()
     job.remember(after_undo(stored, last))

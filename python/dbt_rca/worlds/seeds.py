@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from dbt_rca.dbt_io.seeds import UNREADABLE, seed_lines
 from dbt_rca.domain.project import Node
-from dbt_rca.sql.build import identifier
+from dbt_rca.sql.build import written
 from dbt_rca.sql.flatten import Untraceable
 from dbt_rca.sql.relations import Relation, Stored
 from dbt_rca.trace.tracer import Tracer
@@ -28,8 +28,7 @@ def seed_rows(tracer: Tracer, seed: Node, table: Relation, as_text: Sequence[str
     if len(rows) * len(header) > _MOST_VALUES or any(len(row) != len(header) for row in rows):
         raise Untraceable(f"{seed.label} is too large to write into a query, or is ragged")
     cells = [tuple(None if c.strip().lower() in ("", "null") else c for c in row) for row in rows]
-    values = exp.values(cells or [(None,) * len(header)], "v", list(map(identifier, table.columns)))  # type: ignore[arg-type]
-    query = exp.select(*(exp.column(identifier(name)) for name in table.columns)).from_(values)
-    written = tracer.graph.define(f"{seed.name}_file", query if rows else query.where(exp.false()))
+    query = written(cells or [(None,) * len(header)], table.columns)
+    file = tracer.graph.define(f"{seed.name}_file", query if rows else query.where(exp.false()))
     retyped = replace(table, types={**table.types, **dict.fromkeys(as_text, "varchar")})
-    return as_stored_in(tracer, retyped, written)
+    return as_stored_in(tracer, retyped, file)

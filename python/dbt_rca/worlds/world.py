@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from dbt_rca.domain.project import Node
 from dbt_rca.sql.build import select
-from dbt_rca.sql.graph import Settled
+from dbt_rca.sql.graph import Settled, in_order
 from dbt_rca.sql.relations import Relation, Stored
 from dbt_rca.sql.variants import variant
 from dbt_rca.trace.tracer import Tracer
@@ -24,10 +24,13 @@ class World:
     """Tables that keep history are recomputed too, as by a full refresh."""
     kept: Collection[str] = ()
     """Nodes whose tables stay as they are stored."""
+    unbuilt: frozenset[str] = frozenset()
+    """Rebuilt nodes that have no table yet. Under --defer, others read another target's."""
 
     def relation(self, root: Relation) -> Relation:
         """What it would hold here. It is the root itself if no edit reaches it."""
-        return variant(self.tracer.graph, root, self.edits, self.definition) if self.edits else root
+        edits = {**self._deferred(root), **self.edits}
+        return variant(self.tracer.graph, root, edits, self.definition) if edits else root
 
     def definition(self, stored: Stored) -> Relation | None:
         node = self.tracer.node_of(stored)
@@ -45,7 +48,6 @@ class World:
     def rebuilding(self, nodes: Collection[Node]) -> "World":
         """Raises `Untraceable` for one whose SQL cannot stand in for it."""
         models, built = self.tracer.models, [node for node in nodes if node.relation]
-        # Whatever reads a table that was never built reads its SQL already.
         there = self.tracer.reader.columns([str(node.relation) for node in built])
         edits: dict[Relation, Relation] = {}
         for node in (node for node in built if node.relation in there):
@@ -54,4 +56,13 @@ class World:
             edits[table] = (
                 seed_rows(self.tracer, node, table) if is_seed else models.defined_by(node)
             )
-        return self.editing(edits)
+        unbuilt = {node.id for node in built if node.relation not in there and not node.is_input}
+        return replace(self.editing(edits), unbuilt=self.unbuilt | unbuilt)
+
+    def _deferred(self, root: Relation) -> Edits:
+        if not self.unbuilt:
+            return {}
+        models = self.tracer.models
+        steps = in_order([root, *self.edits.values()], models.behind)
+        tables = (one for one in steps if isinstance(one, Stored) and one.node in self.unbuilt)
+        return {table: defined for table in tables if (defined := models.definition(table))}

@@ -1,7 +1,7 @@
 """After a resume, a table equals its twin that lived the same history without the fault.
 
 It may ask instead, but only where something else changed in the fault's own rows.
-RCA_TEST_EXAMPLES=500 runs the long search.
+RCA_TEST_EXAMPLES=500 runs the long search. `benchmarks.recovery.histories` counts its outcomes.
 """
 
 import os
@@ -15,4 +15,4 @@ EXAMPLES = int(os.environ.get("RCA_TEST_EXAMPLES", len(KINDS)))
 
 @pytest.mark.parametrize("seed", range(EXAMPLES))
 def test_no_sound_row_is_lost_and_no_faulty_one_is_left_unreported(seed):
-    assert outcome(seed) in ("equal", "asked")
+    assert outcome(seed) in ("mended", "asked")

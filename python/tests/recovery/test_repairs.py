@@ -6,6 +6,8 @@ import pytest
 
 from dbt_rca.recovery.repairs import cells, suspects
 from dbt_rca.recovery.repairs.assessment import Answer
+from dbt_rca.warehouse.engines import Engine
+from dbt_rca.warehouse.engines.duckdb import DuckDb
 from support.twins import Shop
 
 ALL = "select id, amount, day from {orders}"
@@ -260,6 +262,55 @@ def test_a_new_column_is_a_full_refresh_only_if_that_is_announced_and_loses_noth
     shop.model("log", *log(ALL.replace("id,", "id, 1 as extra,"))[:3])
     debts, _ = shop.survey()
     assert debts.survey.reshaped == (set() if purged else {"model.shop.log"})
+
+
+class NoCopyOfARefresh(DuckDb):
+    """As Trino, where dbt drops the table with its snapshots."""
+
+    def copy_outlasts_a_refresh(self, config):
+        return False
+
+
+@pytest.mark.parametrize("purged", [False, True])
+def test_without_a_private_copy_only_a_refresh_that_loses_nothing_is_run(purged):
+    shop = shop_with(log=log())
+    break_day_4(shop)
+    shop.sql(MEND, f"delete from {{orders}} where id < 20 and {purged}")
+    shop.model("log", *log(ALL.replace("id,", "id, 1 as extra,"))[:3])
+    shop.engine = NoCopyOfARefresh("duckdb")
+    done = shop.resume(Answer.TAKE_ALL)
+    assert (done.passed, len(amounts(shop)), amounts(shop)[41]) == (
+        not purged,
+        16,
+        -10 if purged else 10,
+    )
+    assert not shop.sql("from information_schema.tables where table_name like '%rca_copy%'")
+
+
+@pytest.mark.parametrize("answer", [None, Answer.TAKE_ALL])
+def test_on_an_engine_that_was_never_tried_the_change_is_printed_and_not_made(answer):
+    shop = shop_with(log=log())
+    break_day_4(shop)
+    shop.sql(MEND, "create table marts.log__dbt_tmp as select 1")
+    shop.engine, tables = Engine("duckdb"), "from information_schema.tables"
+    before = shop.rows("log"), shop.sql(f"select count(*) {tables}")
+    [problem, *_] = shop.resume(answer).executor.problems
+    assert (shop.rows("log"), shop.sql(f"select count(*) {tables}")) == before
+    changes = shop.w.connection.execute(problem.partition("\n")[2]).fetchall()
+    assert [row[2:4] for row in changes if not row[1]] == [(41, 10)]
+
+
+@pytest.mark.parametrize(("booked", "asked"), [("amount", {"log"}), ("id", set())])
+def test_after_plain_dbt_a_column_with_the_clock_is_asked_about_if_the_bad_one_feeds_it(
+    booked, asked
+):
+    timed = f"case when day <= current_date then {booked} end"
+    shop = shop_with(
+        log=log(f"select id, day, {timed} as booked, id * random() as r from {{orders}}")
+    )
+    break_day_4(shop, diagnosed=False)
+    shop.sql(MEND)
+    assert shop.resume().asked == asked
 
 
 def test_a_footprint_holds_no_value_of_a_row():

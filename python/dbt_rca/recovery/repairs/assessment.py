@@ -19,10 +19,11 @@ from dbt_rca.recovery.repairs.attribution import Doubt, Take
 from dbt_rca.recovery.repairs.by_footprint import ByFootprint
 from dbt_rca.recovery.repairs.by_name import Named, by_name, named_by_test, surplus_copies
 from dbt_rca.recovery.repairs.by_worlds import by_worlds
+from dbt_rca.recovery.repairs.carried_on import with_carried_totals
 from dbt_rca.recovery.repairs.cells import Cells
 from dbt_rca.recovery.repairs.comparison import Comparison
 from dbt_rca.recovery.repairs.facts import TableFacts
-from dbt_rca.recovery.repairs.findings import Finding, began_at
+from dbt_rca.recovery.repairs.findings import Finding, began_at, rows_of
 from dbt_rca.recovery.repairs.patch import Move, Patch, patch_of
 from dbt_rca.recovery.repairs.unexplained import unexplained_rows
 from dbt_rca.recovery.repairs.versions import patch_of_versions
@@ -52,6 +53,8 @@ class Evidence:
     is_exposed: bool = False
     """It was written from data that the fault may have reached."""
     is_mended: bool = True
+    may_be_mended: bool = True
+    """Nothing shows otherwise. The failed tests may then pass, so the table must be looked at."""
     is_uncertain: bool = False
     """Its last write may have been made twice."""
     is_origin: bool = False
@@ -80,7 +83,7 @@ class Assessment:
         if plainly := [
             f for f in self._by_worlds(plain, plain.facts.carried) if isinstance(f.verdict, Take)
         ]:
-            rows.append(_rows_of(plainly))
+            rows.append(rows_of(plainly))
         return replace(plain, anchor=any_of(*rows))
 
     def patch(self, answer: Answer = Answer.KEEP) -> Patch | None:
@@ -104,11 +107,11 @@ class Assessment:
         for one in self._findings:
             if isinstance(one.verdict, Doubt):
                 found[one.verdict].append(one)
-        doubts = {why: _rows_of(some) for why, some in found.items()}
+        doubts = {why: rows_of(some) for why, some in found.items()}
         if self._is_blind:
             tests, began = self.evidence.failed_tests, began_at(self._findings)
             rest = unexplained_rows(self.comparison, tests, began)
-            rest = all_of(rest, fails(_rows_of(self._findings)))
+            rest = all_of(rest, fails(rows_of(self._findings)))
             doubts[Doubt.UNTRACED] = any_of(rest, doubts.get(Doubt.UNTRACED, exp.false()))
         return doubts
 
@@ -179,7 +182,7 @@ class Assessment:
         evidence, is_traced = self.evidence, self._is_traced
         own = [test for test in evidence.failed_tests if self.node.id in test.parents]
         tests = own if is_traced else evidence.failed_tests
-        return [named_by_test(self._plain, test) for test in tests if evidence.is_mended]
+        return [named_by_test(self._plain, test) for test in tests if evidence.may_be_mended]
 
     @cached_property
     def _is_traced(self) -> bool:
@@ -196,7 +199,7 @@ class Assessment:
     @cached_property
     def _is_blind(self) -> bool:
         evidence = self.evidence
-        if self._is_traced or not (evidence.is_exposed and evidence.is_mended):
+        if self._is_traced or not (evidence.is_exposed and evidence.may_be_mended):
             return False
         passes_them_all = bool(self._tested) and all(one and not one.ids for one in self._tested)
         return not passes_them_all
@@ -211,7 +214,7 @@ class Assessment:
                 isinstance(one.verdict, Take) and isinstance(best[place].verdict, Doubt)
             ):
                 best[place] = one
-        return list(best.values())
+        return with_carried_totals(self.comparison, list(best.values()))
 
     def _all_findings(self) -> Iterator[Finding]:
         comparison, traced = self.comparison, list[Finding]()
@@ -252,7 +255,7 @@ class Assessment:
             takes = [one.verdict for one in some if isinstance(one.verdict, Take)]
             dropped = frozenset[int]().union(*(take.dropped for take in takes))
             corrected = frozenset[int]().union(*(take.corrected for take in takes))
-            moves.append(Move(_rows_of(some), Take(kept, only_copies, dropped, corrected)))
+            moves.append(Move(rows_of(some), Take(kept, only_copies, dropped, corrected)))
         return moves
 
     @property
@@ -277,10 +280,3 @@ class Assessment:
         ):
             return exp.true()
         return any_of(*(one.cells.among(one.recorded) for one in self._prints))
-
-
-def _rows_of(findings: Sequence[Finding]) -> Expr:
-    by_cells: dict[tuple[Any, ...], list[Finding]] = defaultdict(list)
-    for one in findings:
-        by_cells[one.cells.size, one.cells.day].append(one)
-    return any_of(*(some[0].cells.among([one.id for one in some]) for some in by_cells.values()))

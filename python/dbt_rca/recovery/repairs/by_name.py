@@ -40,7 +40,8 @@ def by_name(comparison: Comparison, named: Named) -> Iterator[Finding]:
     """The stored rows are the faulty world."""
     facts, sides = comparison.facts, Sides(comparison, named.cells, named.ids)
     names = frozenset(facts.compared)
-    fed = names if named.is_left_out else made_like(facts, named.columns) or names - facts.volatile
+    wrong = made_like(facts, named.columns)
+    fed = names if named.is_left_out else wrong or names - facts.volatile
     # If sound rows are among them, they are only somewhere near the fault.
     is_loose = named.may_be_history or any(
         sides.stored(at) and sides.stored(at).on(names) == sides.mended(at).on(names)
@@ -55,7 +56,9 @@ def by_name(comparison: Comparison, named: Named) -> Iterator[Finding]:
             yield from sides.found(at, Take(kept=names, only_copies=True))
             continue
         is_single = len(stored) == len(mended) == 1
-        known = Circumstances(columns=names, fed=fed if is_single else names - facts.volatile)
+        known = Circumstances(
+            columns=names, fed=fed if is_single else names - facts.volatile | wrong
+        )
         if not named.is_left_out:
             known = replace(
                 known,

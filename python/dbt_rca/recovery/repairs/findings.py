@@ -1,5 +1,6 @@
 """What one kind of evidence says about the cells of a table."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,7 +18,7 @@ from dbt_rca.recovery.repairs.attribution import (
 )
 from dbt_rca.recovery.repairs.cells import Cell, Cells
 from dbt_rca.recovery.repairs.comparison import Comparison
-from dbt_rca.sql.build import column, fails, least
+from dbt_rca.sql.build import Expr, any_of, column, fails, least
 
 
 @dataclass(frozen=True)
@@ -106,3 +107,10 @@ def since_the_fault(findings: Iterable[Finding]) -> list[Finding]:
 def began_at(findings: Iterable[Finding]) -> Any:
     clocks = (one.clock for one in findings if isinstance(one.verdict, Take))
     return min((clock for clock in clocks if clock is not None), default=None)
+
+
+def rows_of(findings: Iterable[Finding]) -> Expr:
+    by_cells: dict[tuple[Any, ...], list[Finding]] = defaultdict(list)
+    for one in findings:
+        by_cells[one.cells.size, one.cells.day].append(one)
+    return any_of(*(some[0].cells.among([one.id for one in some]) for some in by_cells.values()))

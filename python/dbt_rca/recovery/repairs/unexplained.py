@@ -33,12 +33,14 @@ def unexplained_rows(comparison: Comparison, tests: Sequence[Node], began: Any) 
     facts, held = comparison.facts, comparison.held
     wanted = comparison.wanted.where(fails(comparison.unloaded))
     places = [columns_tested(comparison, test) for test in tests]
-    names = [name for name in facts.compared if name not in facts.volatile]
+    # The clock alone changes a volatile column, but so may a fault in what it is made of.
+    names = [n for n in facts.compared if n not in facts.volatile or facts.flow.sources(n)]
     if places and all(places):
         tested = set().union(*filter(None, places))
         flow = Flow(facts.tracer.graph, facts.defined, facts.tracer.models.definition)
         if tested.isdisjoint(flow.read) and facts.table not in {table for table, _ in tested}:
             return exp.false()
+        names = [n for n in names if n not in facts.volatile or flow.sources(n) & tested]
         if tested.isdisjoint(flow.deciding) and tested & flow.read:
             names = [n for n in names if flow.sources(n) & tested or flow.is_summary(n)]
     if facts.node.kind == "snapshot":

@@ -1,6 +1,6 @@
 """How an engine spells what sqlglot does not translate, and how it changes a table safely."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -72,13 +72,20 @@ class Engine:
             execute(self.sql(exp.insert(incoming, swap.table, columns=swap.columns)))
             execute(f"drop table {_STAGED}")
 
-    def copy(self, execute: Execute, table: exp.Table, name: exp.Table, *, in_place: bool) -> str:
+    def copy(self, execute: Execute, table: exp.Table, name: exp.Table) -> str | None:
         """Keeps the table's rows as they are now, and returns how to read them.
 
-        `in_place` says that only its rows will change, and it will not be replaced.
+        None if that would show them to a role that cannot read the table.
         """
         execute(f"create table {self.sql(name)} as select * from {self.sql(table)}")
         return self.sql(name)
+
+    def copy_outlasts_a_refresh(self, config: Mapping[str, Any]) -> bool:
+        """Of a model with this config."""
+        return True
+
+    def drop(self, execute: Execute, table: exp.Table) -> None:
+        execute(f"drop table if exists {self.sql(table)}")
 
     @contextmanager
     def transaction(self, execute: Execute) -> Iterator[None]:

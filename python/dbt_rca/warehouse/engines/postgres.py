@@ -118,10 +118,11 @@ class Postgres(Engine):
         marked = exp.DPipe(this=exp.Literal.string("x"), expression=text)
         return exp.Cast(this=marked, to=exp.DataType.build(f"bit({4 * digits})", "postgres"))
 
-    def copy(self, execute: Execute, table: exp.Table, name: exp.Table, *, in_place: bool) -> str:
+    def copy(self, execute: Execute, table: exp.Table, name: exp.Table) -> str:
         """Only its owner can read it, from the moment that it exists."""
+        copy = self.sql(name)
         with self.transaction(execute):
-            copy = super().copy(execute, table, name, in_place=in_place)
+            super().copy(execute, table, name)
             # With no policy, this also stops roles such as pg_read_all_data, and later grants.
             execute(f"alter table {copy} enable row level security")
             for (grantee,) in execute(_GRANTEES.format(table=literals([copy], self.dialect))):

@@ -1,6 +1,6 @@
 """Trino, whose grammar lets no query write."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -84,16 +84,28 @@ class Trino(Engine):
             when not matched and s.{GOES} = 0 then insert ({names}) values ({values})
         """)
 
-    def copy(self, execute: Execute, table: exp.Table, name: exp.Table, *, in_place: bool) -> str:
-        """Access rules go by a table's name, so Iceberg's own snapshot is the safe copy."""
+    def copy(self, execute: Execute, table: exp.Table, name: exp.Table) -> str | None:
+        """Access rules go by a table's name, so Iceberg's own snapshot is the only safe copy."""
         connector = exp.select("connector_name").from_("system.metadata.catalogs")
         connector = connector.where(exp.column("catalog_name").eq(table.catalog.lower()))
-        if not in_place or execute(self.sql(connector)) != [("iceberg",)]:
-            return super().copy(execute, table, name, in_place=in_place)
+        if execute(self.sql(connector)) != [("iceberg",)]:
+            return None
         refs = table.copy()
         refs.set("this", exp.to_identifier(f"{table.name}$refs", quoted=True))
         [(version,)] = execute(f"select snapshot_id from {self.sql(refs)} where name = 'main'")
         return f"{self.sql(table)} for version as of {version}"
+
+    def copy_outlasts_a_refresh(self, config: Mapping[str, Any]) -> bool:
+        """Otherwise dbt drops the table, and its snapshots with it."""
+        return config.get("on_table_exists") == "replace"
+
+    def drop(self, execute: Execute, table: exp.Table) -> None:
+        """dbt stages the rows of an append or a merge in a view."""
+        views = exp.table_("views", "information_schema", table.args.get("catalog"))
+        _, schema, name = _address(table)
+        named = exp.column("table_schema").eq(schema), exp.column("table_name").eq(name)
+        is_view = execute(self.sql(exp.select("1").from_(views).where(*named)))
+        execute(f"drop {'view' if is_view else 'table'} if exists {self.sql(table)}")
 
     @contextmanager
     def transaction(self, execute: Execute) -> Iterator[None]:
