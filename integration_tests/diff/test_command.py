@@ -29,6 +29,8 @@ BASE = {
     "models/by_seed.sql": "select sum(rate) as total from {{ ref('rates') }}",
     "models/stamped.sql": "select '{{ run_started_at }} {{ invocation_id }}"
     " {{ modules.datetime.datetime.now() }}' as at_time",
+    "models/writer.sql": "{% if execute %}{% do run_query('create or replace table raw.log as"
+    " select 1') %}{% endif %} select 1 as n from {{ ref('fct') }} limit 1",
     "models/fct.sql": f"select id, email from {ORDERS}",
     "models/events.sql": "{{ config(materialized='incremental') }}"
     " select id, v from {{ ref('by_macro') }}"
@@ -94,7 +96,9 @@ def test_every_kind_of_change_counts_and_github_hears_no_row_value(shop, tmp_pat
 
     schema = (REPOSITORY / "docs/schemas/diff.schema.json").read_text(encoding="utf-8")
     jsonschema.validate(found, json.loads(schema))
-    assert changes(found["models"]) == CHANGES
+    (writer,) = (model for model in found["models"] if model["status"] == "unknown")
+    assert writer["reason"] == "its Jinja writes to the warehouse"
+    assert changes(model for model in found["models"] if model != writer) == CHANGES
     assert found["mends"] == [incident]
     assert [m["node"] for m in found["models"] if m["needs_repair"]] == ["model.shop.events"]
     assert said.startswith(f"✓ mends {incident} (fct has 1 duplicated id)")

@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from dbt_rca.comparing.literals import as_written
-from dbt_rca.comparing.tables import described
+from dbt_rca.comparing.tables import described, family_of
 from dbt_rca.domain.project import Node, unquoted
 from dbt_rca.domain.wording import listed
 from dbt_rca.sql.build import named
@@ -27,12 +27,11 @@ def contract_broken(tracer: Tracer, unbuilt: Unbuilt, node: Node, table: str) ->
     }
     promised = unbuilt.define(exp.Select(expressions=named(blank)).sql(graph.dialect))
     wanted, found = (
-        {name.lower(): _family(kind) for name, kind in described(tracer, t, node.id).types.items()}
+        {
+            name.lower(): family_of(kind)
+            for name, kind in described(tracer, t, node.id).types.items()
+        }
         for t in (promised, table)
     )
     wrong = [name for name in {**wanted, **found} if wanted.get(name) != found.get(name)]
     return f"it breaks its contract in {listed(wrong)}" if wrong else None
-
-
-def _family(kind: str) -> str:
-    return kind.partition("(")[0].lower()

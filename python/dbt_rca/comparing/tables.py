@@ -49,6 +49,11 @@ def described(tracer: Tracer, table: str, node_id: str) -> Stored:
     return stored
 
 
+def family_of(kind: str) -> str:
+    """A type without its size."""
+    return kind.partition("(")[0].lower()
+
+
 def count_of(tracer: Tracer, table: Stored) -> int:
     """Every value is computed, so this fails where a build would."""
     values = numbered((count(column(name)) for name in table.columns), "values_")

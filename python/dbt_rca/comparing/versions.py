@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from dbt_rca.comparing.edits import edited_nodes, read_by
 from dbt_rca.comparing.literals import first_snapshot, seed_query
 from dbt_rca.comparing.obstacles import obstacle_in
-from dbt_rca.domain.jinja import asks_for_columns, asks_for_rows, jinja_of
+from dbt_rca.comparing.tables import family_of
+from dbt_rca.domain.jinja import asks_for_columns, asks_for_rows, asks_for_types, jinja_of
 from dbt_rca.domain.project import Node, Project
 from dbt_rca.domain.reading import Reader
 from dbt_rca.domain.sides import Side
@@ -155,7 +156,8 @@ class Version:
             found = both.reader.columns([built, table])
             if built not in found:
                 return f"its Jinja reads {parent.label}, which is not built"
-            if table in found and _names(found[built]) != _names(found[table]):
+            typed = asks_for_types(jinja) and not both.is_alike(parent.id)
+            if table in found and _shape(found[built], typed) != _shape(found[table], typed):
                 return f"its Jinja reads {parent.label}, which is built with other columns"
             if asks_for_rows(jinja) and not both.is_alike(parent.id):
                 return f"its Jinja queries {parent.label}, which changes"
@@ -168,5 +170,5 @@ def in_build_order(project: Project, node_ids: Collection[str]) -> list[Node]:
     return [project.nodes[each] for each in order if each in node_ids]
 
 
-def _names(columns: Mapping[str, str]) -> list[str]:
-    return [name.lower() for name in columns]
+def _shape(columns: Mapping[str, str], typed: bool) -> list[tuple[str, str]]:
+    return [(name.lower(), family_of(kind) if typed else "") for name, kind in columns.items()]

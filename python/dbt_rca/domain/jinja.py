@@ -5,6 +5,9 @@ import re
 from dbt_rca.domain.project import Node, Project
 
 _COLUMNS = re.compile(r"\bget_columns_in_(relation|query)\b|\bget_column_schema_from_query\b")
+# The package's own way to ask for columns. Its query reads no row.
+_DESCRIBING = re.compile(r"\bdbt_rca\.\w*_describe\b")
+_TYPES = re.compile(r"\b(dtype|data_type|is_(string|number|numeric|integer|float))\b")
 _QUERY = re.compile(r"\b(run_query|statement|adapter\.execute)\s*\(")
 _VAR = re.compile(r"\bvar\s*[(.]")
 _CLOCK = re.compile(r"\b(run_started_at|invocation_id|modules\.datetime)\b")
@@ -20,7 +23,9 @@ def jinja_of(project: Project, node: Node) -> str:
     pending = [name for each in nodes for name in each.macros]
     while pending:
         macro = project.macros.get(pending.pop())
-        if macro and macro.id not in macros and not macro.id.startswith(built_in):
+        if not macro or macro.id.startswith(built_in) or _DESCRIBING.search(macro.id):
+            continue
+        if macro.id not in macros:
             macros[macro.id] = macro.code
             pending += macro.macros
     arguments = str(node.check.arguments) if node.check else ""
@@ -28,7 +33,11 @@ def jinja_of(project: Project, node: Node) -> str:
 
 
 def asks_for_columns(jinja: str) -> bool:
-    return bool(_COLUMNS.search(jinja))
+    return bool(_COLUMNS.search(jinja) or _DESCRIBING.search(jinja))
+
+
+def asks_for_types(jinja: str) -> bool:
+    return bool(_TYPES.search(jinja) or _DESCRIBING.search(jinja))
 
 
 def asks_for_rows(jinja: str) -> bool:

@@ -148,7 +148,7 @@ def _selected(job: CompileJob, manifest: Any, compiled: Compiled) -> set[str]:
     shown = ["--output", "json", "--output-keys", "unique_id", "--quiet"]
     ended = dbtRunner(manifest=manifest).invoke(["ls", *job.select, *shown, *job.where])
     if not ended.success:
-        compiled.problem = _said(ended.exception)
+        compiled.problem = f"--select is not valid: {_said(ended.exception)}"
     return {msgspec.json.decode(line)["unique_id"] for line in ended.result or ()}
 
 

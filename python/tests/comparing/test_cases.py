@@ -139,6 +139,23 @@ def test_jinja_that_queries_a_changed_parent_is_unknown():
 
 
 @pytest.mark.parametrize(
+    ("asking", "cents", "status"),
+    [
+        ("adapter.get_columns_in_relation(r)", "cast(cents as text)", "same"),
+        ("adapter.get_columns_in_relation(r)[0].dtype", "cast(cents as text)", "unknown"),
+        ("dbt_rca._describe(r)", "cast(cents as text)", "unknown"),
+        ("dbt_rca._describe(r)", "cents + 1", "same"),
+    ],
+)
+def test_jinja_that_describes_a_parent_is_misled_only_by_what_it_asks_for(asking, cents, status):
+    edit = f"select id, {cents} as cents, email from {{orders}}"
+    base, head = (shop(sql, "select id from {fct}") for sql in (ALL, edit))
+    for w in (base, head):
+        w.nodes["below"] = replace(w.nodes["below"], raw_code=f"{{% set c = {asking} %}}")
+    assert by_name(diff_of(base, head))["below"].status == status
+
+
+@pytest.mark.parametrize(
     ("sql", "broken", "words"),
     [
         ("select id, cast(email as int) as cents from {orders}", "fct", "Conversion"),
