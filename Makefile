@@ -27,7 +27,7 @@ format: .venv/.duckdb,dev
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-test-services: .venv/.duckdb,dev,postgres,trino,gx,soda,browser ## Postgres, Trino and the browser
+test-services: .venv/.duckdb,dev,postgres,trino,gx,soda,browser,mcp ## Postgres, Trino and the browser
 	command -v chromium >/dev/null || profiles/apt-install chromium
 	profiles/with-servers $(ENGINES) $(PYTEST) -m services --engines $(ENGINES) $(ARGS)
 

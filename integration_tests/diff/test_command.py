@@ -124,7 +124,8 @@ def test_a_manifest_of_another_schema_is_a_base_and_a_selection_narrows(shop):
         (["--base", "nowhere"], "no commit named nowhere"),
         (["--state", "models"], "no manifest.json"),
         (["--base", "main", "--state", "target"], "not both"),
+        (["--select=--target=prod"], "takes nodes"),
     ],
 )
-def test_a_wrong_base_is_refused(shop, arguments, words):
+def test_a_wrong_base_or_selection_is_refused(shop, arguments, words):
     assert words in warm.rca(shop[0], "diff", *arguments, exits=2).stderr

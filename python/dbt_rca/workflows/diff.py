@@ -146,6 +146,8 @@ def _sides(
     location = workspace.location
     if base and state:
         raise RcaError("Give either --base or --state, not both.")
+    if flag := next((term for term in select if term.startswith("-")), None):
+        raise RcaError(f"--select takes nodes, not {flag}.")
     require_target(location)
     folder = _state_folder(location.project_dir, state) if state else None
     commit = None if folder else base_commit(location.project_dir, base)
