@@ -18,6 +18,24 @@ from dbt_rca.config.secrets import SECRETS
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.wording import printable
 
+# The usual ones come first. Every other command is listed under the last heading.
+_JOBS = {
+    "Run": ("build", "run", "test", "snapshot", "seed", "nightly"),
+    "Investigate": (
+        "explain",
+        "why",
+        "trace",
+        "why-missing",
+        "impact",
+        "diff",
+        "logs",
+        "airflow",
+        "spark",
+    ),
+    "Recover": ("plan", "resume", "quarantine", "release", "undo"),
+    "Operate": ("demo", "init", "history", "postmortem", "locks", "unlock", "pause", "enable"),
+}
+
 
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -30,6 +48,20 @@ class _LazyGroup(click.Group):
         module = importlib.import_module(f"{commands.__name__}.{cmd_name.replace('-', '_')}")
         command: click.Command = module.command
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        names = self.list_commands(ctx)
+        jobs = {job: list(listed) for job, listed in _JOBS.items()}
+        jobs["Operate"] += [n for n in names if not any(n in listed for listed in _JOBS.values())]
+        widest = max(map(len, names))
+        for job, listed in jobs.items():
+            rows = [
+                (name.ljust(widest), command.get_short_help_str(formatter.width))
+                for name in listed
+                if (command := self.get_command(ctx, name))
+            ]
+            with formatter.section(job):
+                formatter.write_dl(rows)
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["--help", "-h"]})

@@ -59,7 +59,7 @@ def at_option(function: Command) -> Command:
 
 
 def output_options(function: Command) -> Command:
-    """`--format` and `--report`, passed to the command as `output`."""
+    """`--format`, `--report` and `--verbose`, passed to the command as `output`."""
 
     @click.option(
         "--format",
@@ -75,9 +75,12 @@ def output_options(function: Command) -> Command:
         type=click.Path(dir_okay=False, path_type=Path),
         help="Also write this file, in the format of its extension. Repeatable.",
     )
+    @click.option("--verbose", is_flag=True, help="In text, leave nothing out.")
     @wraps(function)
-    def with_output(output_format: str, reports: tuple[Path, ...], **options: Any) -> Any:
-        with Output(output_format, reports) as output:
+    def with_output(
+        output_format: str, reports: tuple[Path, ...], verbose: bool, **options: Any
+    ) -> Any:
+        with Output(output_format, reports, verbose) as output:
             exit_code = function(output=output, **options)
         return exit_code or (RcaError.exit_code if output.is_cut_short else 0)
 

@@ -21,8 +21,10 @@ if TYPE_CHECKING:
 
 
 class Output:
-    def __init__(self, output_format: str = "text", reports: Sequence[Path] = ()) -> None:
-        self.format = output_format
+    def __init__(
+        self, output_format: str = "text", reports: Sequence[Path] = (), verbose: bool = False
+    ) -> None:
+        self.format, self.verbose = output_format, verbose
         # Checked now, so that a mistyped extension does not waste a whole dbt run.
         self._reports = {path: format_of(path) for path in reports}
         self._spinner: Status | None = None
@@ -52,7 +54,9 @@ class Output:
         self._stop_spinner()
         document, context = SECRETS.scrub(document), context or Context()
         context = replace(
-            SECRETS.scrub(replace(context, project=Project())), project=context.project
+            SECRETS.scrub(replace(context, project=Project())),
+            project=context.project,
+            verbose=self.verbose,
         )
         for path, file_format in self._reports.items():
             try:

@@ -113,12 +113,12 @@ class Debts(Struct, frozen=True, dict=True):
 
     @cached_property
     def origins(self) -> Mapping[str, str]:
-        """Where bad or outdated data starts, each with a clause that says how that is known."""
+        """Where bad or outdated data starts, each with a sentence about `{}` that says why."""
         origins = dict(self._known_origins)
         explained = with_descendants(self.project, origins)
         for test in sorted(self.having(Outcome.FAILED) - explained):
             if self.project.nodes[test].kind == "test":
-                origins |= dict.fromkeys(self.project.parents(test), "failed a test")
+                origins |= dict.fromkeys(self.project.parents(test), "A test of {} failed.")
         return origins
 
     @cached_property
@@ -128,15 +128,19 @@ class Debts(Struct, frozen=True, dict=True):
 
     @cached_property
     def _known_origins(self) -> Mapping[str, str]:
-        found = dict.fromkeys(self.survey.drifted, "no longer holds what its SQL gives")
+        found = dict.fromkeys(
+            self.survey.drifted, "The stored rows of {} differ from what the SQL gives."
+        )
         for node in self.survey.changed & with_ancestors(self.project, self.failures):
-            found[node] = "was edited since the failure"
-        found |= dict.fromkeys(self.survey.corrected, "the rows at fault were changed here")
+            found[node] = "The code of {} was edited since the failure."
+        found |= dict.fromkeys(self.survey.corrected, "The rows at fault were changed in {}.")
         for incident in self.incidents:
             if incident.origin.node and self._names_its_origin(incident):
-                found[incident.origin.node] = "the fault began here"
+                found[incident.origin.node] = "The fault began in {}."
         for shift in self.aftermath.shifts:
-            found[shift.source] = f"rows were {'released' if shift.is_release else 'held'} here"
+            found[shift.source] = "Rows of {} were " + (
+                "released." if shift.is_release else "held."
+            )
         nodes = self.project.nodes
         return {
             node: why

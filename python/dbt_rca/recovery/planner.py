@@ -39,7 +39,9 @@ def make_plan(debts: Debts, commands: Commands, start: str | None = None) -> Pla
             commands.with_choices(one) for one in debts.survey.questions if one.node not in left_out
         ),
         safe_from_top=obstacle is None,
-        why=f"Not safe. {obstacle}" if obstacle else reasons.for_rerun(debts, bool(steps)),
+        why=f"Do not just run the failed command again. {obstacle}"
+        if obstacle
+        else reasons.for_rerun(debts, bool(steps)),
         warnings=(*reasons.warnings(debts, left_out), *reasons.unfavored(debts, steps)),
         total_nodes=len(buildable(debts.project, debts.project.nodes)),
     )

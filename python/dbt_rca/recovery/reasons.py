@@ -25,19 +25,22 @@ def for_step(debts: Debts, action: Action, nodes: Sequence[str], window: Window 
         return f"The failed run left the temporary table of {name}, which can block the next one."
     if action is Action.TEST:
         return f"Run {counted(len(nodes), 'test')} on what the failure affected."
-    why = "; ".join(f"{_names(debts, some)}: {why}" for why, some in _by_reason(debts, nodes))
+    why = " ".join(
+        _names(debts, some).join(why.rsplit("{}", 1)) for why, some in _by_reason(debts, nodes)
+    )
     if action is Action.REFRESH:
         asked = debts.launch.full_refresh
         how = "The failed run asked for a full refresh" if asked else "No patch can put it right"
         if _is_copied_before_a_refresh(debts, nodes[0]):
-            return f"{why}. {how}, so copy the table and rebuild it."
+            return f"{why} {how}, so the table is copied and rebuilt."
         return (
-            f"{why}. {how}, so rebuild it. No private copy can be kept here, so undo will not help."
+            f"{why} {how}, so the table is rebuilt."
+            " No private copy can be kept here, so undo will not help."
         )
     if action is Action.REPAIR:
-        return f"{why}. Copy it, and change only the rows that the fault made."
+        return f"{why} The table is copied, and only the rows that the fault made are changed."
     pinned = f" Its batches are pinned: {utc(window.start)} to {utc(window.end)}." if window else ""
-    return f"{why}.{pinned}"
+    return why + pinned
 
 
 def to_fix(debts: Debts) -> list[Incident]:
@@ -75,7 +78,7 @@ def against_rerun(debts: Debts) -> str | None:
 
 def for_rerun(debts: Debts, has_steps: bool) -> str:
     if has_steps:
-        return "Safe. Running the failed command again works too, though it may rebuild more."
+        return "Running the failed command again works too, though it may rebuild more."
     if not debts.aftermath.has_failed:
         return NOTHING_LEFT
     return "Later runs or edits have outdated the failure, and nothing of it is left."
@@ -131,24 +134,27 @@ def _by_reason(debts: Debts, nodes: Sequence[str]) -> Iterable[tuple[str, list[s
 
 
 def _reason(debts: Debts, node: str) -> str:
+    """A sentence, with `{}` for the nodes that it is true of."""
     if node in debts.origins:
         return debts.origins[node]
     if node in debts.uncertain:
-        return "its last write may have committed"
+        return "The last write to {} may have committed."
     if node in debts.having(Outcome.UNKNOWN):
-        return "did not finish"
+        return "{} did not finish."
     if node in debts.failures:
-        return "failed, and was edited since" if node in debts.survey.changed else "failed"
+        return "{} failed before the latest edit." if node in debts.survey.changed else "{} failed."
     if node in debts.unbuilt and node not in debts.to_repair:
-        return "never reached" if node in debts.unreached else "skipped"
+        return "The run never reached {}." if node in debts.unreached else "dbt skipped {}."
     if node in debts.affected:
         origins = debts.origins.keys() & debts.project.ancestors(node)
-        return f"built from {_names(debts, origins, limit=2)}"
+        return f"Data from {_names(debts, origins, limit=2)} went into {{}}."
     if node in debts.aftermath.owed:
-        return "left by an unfinished resume"
+        return "An unfinished resume left {} behind."
     if node in debts.survey.missing:
-        return "does not exist"
-    return "reads what is rebuilt" if node in debts.to_build else "rerun for the failed hook"
+        return "The warehouse lacks {}."
+    if node in debts.to_build:
+        return "What is rebuilt goes into {}."
+    return "The failed hook needs a run of {}."
 
 
 def _advice(debts: Debts, incident: Incident) -> str:

@@ -4,6 +4,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import IO
 
+from msgspec.structs import replace
+
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.report.context import Context, Document
 
@@ -27,6 +29,7 @@ def render(document: Document, format: str, context: Context = _NO_CONTEXT) -> s
     """The document in one of `FORMATS`, ending in a newline."""
     if format not in FORMATS:
         raise RcaError(f"There is no format named {format}. Use one of: {', '.join(FORMATS)}.")
+    context = context if format == "text" else replace(context, verbose=True)
     rendered: str = import_module(f"dbt_rca.report.formats.{format}").render(document, context)
     return rendered.rstrip("\n") + "\n"
 

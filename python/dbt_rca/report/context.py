@@ -22,6 +22,8 @@ class Context(Struct, frozen=True, kw_only=True):
     history: History | None = None
     template: str | None = None
     """A team's own template for a post-mortem."""
+    verbose: bool = False
+    """Text leaves nothing out. The other formats never do."""
 
     def label(self, node: str) -> str:
         return self.project.label(node)

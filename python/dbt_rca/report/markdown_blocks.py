@@ -23,7 +23,7 @@ _NUMBERED = re.compile(r"^(\d+)(?=[.)]( |$))")
 
 def as_html(text: str) -> str:
     """The text on one line, for a place where only HTML is read."""
-    return " ".join(printable(text).split()).translate(_ENTITIES)
+    return defused(" ".join(printable(text).split())).translate(_ENTITIES)
 
 
 def escape(text: str) -> str:

@@ -54,7 +54,7 @@ class Section(Struct, frozen=True, kw_only=True):
     blocks: tuple[Block, ...] = ()
     sections: tuple["Section", ...] = ()
     folded: bool = False
-    """Closed at first. Text, which cannot open it, shows only its title."""
+    """Closed at first. Text shows only its title, unless it is verbose."""
 
 
 class Page(Struct, frozen=True, kw_only=True):

@@ -93,7 +93,7 @@ def plan(*, job: str | None = None, start: str | None = None, **where: Unpack[Wh
 
 def render(record: renderers.Document, format: str = "text") -> str:
     """A record as text, json, markdown, html or junit."""
-    return renderers.render(record, format)
+    return renderers.render(record, format, renderers.Context(verbose=True))
 
 
 def _workspace(where: Where) -> Workspace:

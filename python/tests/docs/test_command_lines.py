@@ -96,3 +96,9 @@ def test_commands_in_running_text_have_the_flags_that_it_says():
     ]
     assert len(mentions) > 30
     assert [mention for mention in mentions if unknown_words(*mention[1:])] == []
+
+
+def test_help_lists_each_command_once_under_its_job():
+    listing = CliRunner().invoke(cli, ["--help"]).stdout.partition("\nRun:")[2]
+    assert re.findall(r"(?m)^(\w+):$", listing) == ["Investigate", "Recover", "Operate"]
+    assert sorted(re.findall(r"(?m)^  ([\w-]+)  ", listing)) == sorted(COMMANDS)

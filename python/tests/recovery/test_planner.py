@@ -340,7 +340,7 @@ def test_only_a_run_that_builds_is_said_to_have_left_a_model_out(argv, warns):
 def test_a_node_that_was_cut_off_is_not_said_to_have_failed():
     killed = invocation(SHOP, status=Status.DID_NOT_RUN, revenue="unfinished")
 
-    assert planned(debts(killed, INTERRUPTED)).steps[0].reason == "revenue: did not finish."
+    assert planned(debts(killed, INTERRUPTED)).steps[0].reason == "revenue did not finish."
 
 
 def test_after_a_resume_that_kept_history_no_later_run_is_given_the_credit():

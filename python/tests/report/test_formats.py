@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from dbt_rca.domain.errors import RcaError
-from dbt_rca.report import FORMATS, format_of, render
+from dbt_rca.report import FORMATS, Context, format_of, render
 from support.sample_reports import DOCUMENTS
 
 SAYS = {
@@ -25,7 +25,7 @@ SAYS = {
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize("name", DOCUMENTS)
 def test_every_format_gives_the_answer_of_every_document(name, format):
-    assert SAYS[name] in render(DOCUMENTS[name], format)
+    assert SAYS[name] in render(DOCUMENTS[name], format, Context(verbose=True))
 
 
 def test_a_file_gets_the_format_of_its_extension_in_any_letter_case():

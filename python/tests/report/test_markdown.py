@@ -9,7 +9,15 @@ from msgspec.structs import replace
 from dbt_rca.domain.incident import Evidence
 from dbt_rca.report import render
 from dbt_rca.report.markdown_blocks import escape
-from support.sample_reports import DOCUMENTS, FAN_OUT, REDELIVERY, failed, many_failures, poisoned
+from support.sample_reports import (
+    CONTEXT,
+    DOCUMENTS,
+    FAN_OUT,
+    REDELIVERY,
+    failed,
+    many_failures,
+    poisoned,
+)
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
@@ -28,6 +36,17 @@ def test_an_incident_has_its_chain_batches_sql_and_evidence():
     fenced = [token.content.strip() for token in PARSER.parse(markdown) if token.type == "fence"]
     assert FAN_OUT.origin.sql in fenced
     assert REDELIVERY.evidence[0].sql in fenced
+
+
+@pytest.mark.parametrize("report", [DOCUMENTS["failed"], many_failures(200)])
+def test_under_40_lines_show_outside_the_folds(report):
+    depth, in_view = 0, []
+    for line in render(report, "markdown", CONTEXT).splitlines():
+        in_view += [] if depth else [line]
+        depth += line.startswith("<details>") - (line == "</details>")
+    assert (len(in_view) < 40, depth) == (True, 0)
+    for part in ("duplicated order_id", "because", "**Next:**", "dbt-rca resume"):
+        assert part in "\n".join(in_view)
 
 
 def test_an_error_given_as_evidence_is_shown_whole():

@@ -28,6 +28,7 @@ from support.sample_reports import (
 )
 
 STYLES = re.compile(r"\x1b\[[\d;]*m")
+BRIEF, VERBOSE = Context(), replace(CONTEXT, verbose=True)
 
 
 class Terminal(io.StringIO):
@@ -43,14 +44,14 @@ def terminal_of_60_columns(monkeypatch):
     monkeypatch.setenv("COLUMNS", "60")
 
 
-def shown(document, file):
-    show(document, file=file)
+def shown(document, file, context=BRIEF):
+    show(document, context, file)
     return file.getvalue()
 
 
 def test_an_incident_reads_from_symptom_to_next_step():
     incident = replace(REDELIVERY, because=REDELIVERY.because[:1], source_refs=())
-    assert render(failed(incident), "text", CONTEXT).splitlines() == [
+    assert render(failed(incident), "text", VERBOSE).splitlines() == [
         "✗ 1 incident behind 4 failures and 11 skips                            data · proven",
         "",
         "  fct_orders has 312 duplicated order_id",
@@ -67,6 +68,36 @@ def test_an_incident_reads_from_symptom_to_next_step():
         "  Then       dbt-rca resume --job nightly --unlock --reason 'what you fixed'"
         "    rebuilds 11 of 212 nodes and repairs order_events",
     ]
+
+
+@pytest.mark.parametrize("columns", [80, 110])
+def test_an_incident_fits_12_lines_and_keeps_what_matters(columns, monkeypatch):
+    monkeypatch.setenv("COLUMNS", str(columns))
+    steps = tuple(f"step {number} passes them on" for number in range(9))
+    incident = replace(REDELIVERY, because=(*steps, REDELIVERY.because[-1]))
+    text = STYLES.sub("", shown(failed(incident), Terminal(), CONTEXT))
+    assert len(text.splitlines()) == 12
+    for kept in (
+        "312 duplicated",
+        "orders_0601_fix.csv",
+        "Wrong now",
+        "dbt-rca resume",
+        "--verbose",
+    ):
+        assert kept in text
+    assert ("step 8" in text, "Ruled out" in text) == (False, False)
+    whole = render(failed(incident), "text", VERBOSE)
+    assert ("step 8" in whole, "Ruled out" in whole, "--verbose" in whole) == (True, True, False)
+
+
+def test_a_short_incident_is_told_whole():
+    assert "--verbose" not in render(failed(LOST_CONNECTION), "text")
+
+
+def test_a_plan_keeps_its_commands_for_verbose_and_the_other_formats():
+    command = PLAN.steps[0].command
+    assert command not in render(PLAN, "text")
+    assert command in render(PLAN, "markdown")
 
 
 def test_a_resume_takes_over_only_a_lock_that_was_kept():
@@ -144,20 +175,22 @@ def test_a_terminal_gets_colour_and_lines_that_fit():
 def test_a_narrow_terminal_loses_no_value_and_breaks_no_command():
     text = STYLES.sub("", shown(TRACE, Terminal()))
     assert "orders_0601_fix.csv" in text
-    assert PLAN.steps[0].command in STYLES.sub("", shown(PLAN, Terminal()))
+    assert PLAN.steps[0].command in STYLES.sub("", shown(PLAN, Terminal(), VERBOSE))
 
 
-def test_long_queries_are_left_to_the_formats_that_can_fold():
+def test_long_queries_are_folded_away():
     text = render(TRACE, "text")
     assert TRACE.sources[0].sql not in text
-    assert "--format markdown" in text
+    assert "--verbose" in text
+    assert TRACE.sources[0].sql.splitlines()[0] in render(TRACE, "text", VERBOSE)
     assert TRACE.sources[0].sql in render(TRACE, "markdown")
 
 
 @pytest.mark.parametrize("name", sorted(DOCUMENTS.keys() - {"green"}))
 @pytest.mark.parametrize("file", [Terminal, io.StringIO])
-def test_data_cannot_drive_a_terminal_or_a_ci_runner(name, file):
-    text = STYLES.sub("", shown(poisoned(DOCUMENTS[name]), file()))
+@pytest.mark.parametrize("verbose", [False, True])
+def test_data_cannot_drive_a_terminal_or_a_ci_runner(name, file, verbose):
+    text = STYLES.sub("", shown(poisoned(DOCUMENTS[name]), file(), Context(verbose=verbose)))
     assert "[red]x[/nope]" in text
     assert "\\x1b[2J" in text
     assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]", text)

@@ -64,7 +64,8 @@ def command(
     answer = losing if allow_loss else Answer.KEEP if keep_rows else None
 
     def confirm(planned: "Planned") -> None:
-        output.terminal.say(render(planned.plan, "text", Context(project=planned.project)))
+        context = Context(project=planned.project, verbose=output.verbose)
+        output.terminal.say(render(planned.plan, "text", context))
         if not (yes or agrees("Run these steps?")):
             raise RcaError("Nothing was done. To resume without being asked, add --yes.")
 

@@ -38,22 +38,25 @@ def plan_page(plan: Plan, context: Context) -> Page:
         (
             ("Lock", plan.lock.summary if plan.lock else "None is held." if plan.steps else None),
             *(("Fix first", fault) for fault in plan.fix_first),
-            ("From the top" if plan.steps else "Why", plan.why),
+            ("Rerun" if plan.steps else "Why", plan.why),
             *(("Warning", warning) for warning in plan.warnings),
         )
     )
     steps = [_step(number, step, context) for number, step in enumerate(plan.steps, start=1)]
+    hint = [Paragraph("To see the command of each step, add --verbose.")]
+    closing = parts.section("", *hint) if steps and not context.verbose else []
     return Page(
         title=f"{resume_command(plan)} {effect(plan, context)}" if steps else "Nothing to resume",
-        sections=(*parts.facts_section("", facts), *steps, *_questions(plan, context)),
+        sections=(*parts.facts_section("", facts), *steps, *_questions(plan, context), *closing),
     )
 
 
 def _step(number: int, step: Step, context: Context) -> Section:
     names = listed(context.labels(step.nodes), limit=4)
+    command = [Code(step.command, "bash")] if context.verbose else []
     return Section(
         title=f"{number}. {step.action.capitalize()} {names}",
-        blocks=(Paragraph(step.reason), *_rows(step.rows, context), Code(step.command, "bash")),
+        blocks=(Paragraph(step.reason), *_rows(step.rows, context), *command),
     )
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.report import Report, RunSummary
-from dbt_rca.domain.wording import clipped, lasting, listed, utc
+from dbt_rca.domain.wording import clipped, counted, lasting, listed, utc
 from dbt_rca.report import phrases
 from dbt_rca.report.context import Context
 from dbt_rca.report.page import Block, Code, Facts, Page, Paragraph, Prose, Section
@@ -17,18 +19,34 @@ _MOST_NAMES = 12
 
 
 def run_page(report: Report, context: Context) -> Page:
+    """The answer to the worst incident is in plain view, and all else is one fold away."""
     incidents = phrases.worst_first(report.incidents)
     error = phrases.unexplained_error(report)
+    told = [incident_section(incident, context) for incident in incidents[:_TOLD_IN_FULL]]
+    rest = incidents[_TOLD_IN_FULL:]
     return Page(
         title=f"{phrases.MARKS[report.status]} {phrases.headline(report)}",
         sections=(
             *parts.section("", *([Code(error, "text")] if error else [])),
-            *(incident_section(incident, context) for incident in incidents[:_TOLD_IN_FULL]),
-            *parts.section("Other incidents", *incident_table(incidents[_TOLD_IN_FULL:], context)),
-            *plan_section(context),
+            *(
+                replace(one, sections=_folded("Details and evidence", one.sections))
+                for one in told[:1]
+            ),
+            *(replace(one, folded=True) for one in told[1:]),
+            *parts.section(
+                counted(len(rest), "more incident"), *incident_table(rest, context), folded=True
+            ),
+            *(
+                replace(one, sections=_folded("Its steps", one.sections))
+                for one in plan_section(context)
+            ),
             *closing_sections(report),
         ),
     )
+
+
+def _folded(title: str, sections: tuple[Section, ...]) -> tuple[Section, ...]:
+    return (Section(title=title, sections=sections, folded=True),) if sections else ()
 
 
 def closing_sections(report: Report) -> list[Section]:

@@ -42,7 +42,7 @@ def _lines(document: Document, context: Context, layout: Layout) -> Iterable[Tex
         return summary_lines(document, context, layout)
     if isinstance(document, Diff):
         return diff_lines(document, context, layout)
-    return page_lines(page_of(document, context), layout)
+    return page_lines(page_of(document, context), layout, context.verbose)
 
 
 def _plain(lines: Iterable[Text]) -> str:

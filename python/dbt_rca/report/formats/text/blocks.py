@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
@@ -13,16 +14,21 @@ _GAP = "  "
 _FOLD = "▸"
 
 
-def page_lines(page: Page, layout: Layout) -> Iterator[Text]:
+def page_lines(page: Page, layout: Layout, verbose: bool) -> Iterator[Text]:
     if page.markdown is not None:
         yield Text(page.markdown.rstrip())
         return
     yield from layout.hanging("", styled(page.title, "bold"))
-    yield from _sections(page.sections, layout, "  ")
-    if _any_folded(page.sections):
+    sections = _opened(page.sections) if verbose else page.sections
+    yield from _sections(sections, layout, "  ")
+    if _any_folded(sections):
         yield Text()
-        hint = f"Lines marked {_FOLD} open with --format markdown or html."
+        hint = f"Lines marked {_FOLD} open with --verbose."
         yield from layout.hanging("  ", Text(hint, "dim"))
+
+
+def _opened(sections: Iterable[Section]) -> tuple[Section, ...]:
+    return tuple(replace(one, folded=False, sections=_opened(one.sections)) for one in sections)
 
 
 def _any_folded(sections: Iterable[Section]) -> bool:

@@ -1,6 +1,6 @@
 """The summary that follows a run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from rich.text import Text
 
@@ -16,11 +16,25 @@ from dbt_rca.report.formats.text.layout import Layout, styled
 from dbt_rca.report.pages.plan import effect, resume_command
 
 _COLOURS = {Status.PASSED: "green", Status.WARNED: "yellow"}
-_STYLES = {"SQL": "cyan", "Wrong now": "red", "Stale": "yellow", "Next": "bold", "Then": "bold"}
+_STYLES = {
+    "SQL": "cyan",
+    "Wrong now": "red",
+    "Stale": "yellow",
+    "Next": "bold",
+    "Then": "bold",
+    "More": "dim",
+}
 _TOLD_IN_FULL = 5
 _TOLD_IN_BRIEF = 20
 _MOST_NAMES = 4
 _LONGEST_CLAUSE = 1200
+_MOST_LINES = 11  # Below an incident's heading.
+_ALWAYS = ("Origin", "Traced to", "Wrong now", "Caution", "Next", "Then")
+_IF_THERE_IS_ROOM = (
+    *("Or", "Trigger", "Beyond dbt", "SQL", "Also", "Stale"),
+    *("Affects", "At fault", "Seen in", "Ruled out"),
+)
+_MORE = ("More", "add --verbose")
 
 
 def summary_lines(report: Report, context: Context, layout: Layout) -> Iterator[Text]:
@@ -28,18 +42,19 @@ def summary_lines(report: Report, context: Context, layout: Layout) -> Iterator[
     title = styled(f"{phrases.MARKS[report.status]} {phrases.headline(report)}", f"bold {colour}")
     incidents = phrases.worst_first(report.incidents)
     if report.status is Status.PASSED and not incidents:
-        notes = (styled(" ".join(note.split()), "dim") for note in report.notes)
-        yield Text(" · ").join([title, *notes])
+        remarks = (styled(" ".join(note.split()), "dim") for note in report.notes)
+        yield Text(" · ").join([title, *remarks])
         return
 
     yield layout.tagged(title, _tag(incidents[0])) if len(incidents) == 1 else title
     if error := phrases.unexplained_error(report):
         yield Text()
         yield from layout.hanging("  ", styled(error.strip()))
-    closing = [*_then(context), *(("Note", note) for note in report.notes)]
+    then, notes = _then(context), [("Note", note) for note in report.notes]
     if len(incidents) == 1:
-        yield Text()
-        yield from incident_lines(incidents[0], context, layout, closing)
+        yield from [Text()] if context.verbose or error else []
+        yield from incident_lines(incidents[0], context, layout, then)
+        yield from _apart(notes, layout)
         return
     for number, incident in enumerate(incidents[:_TOLD_IN_FULL], start=1):
         yield Text()
@@ -48,18 +63,44 @@ def summary_lines(report: Report, context: Context, layout: Layout) -> Iterator[
     if rest := incidents[_TOLD_IN_FULL:]:
         yield Text()
         yield from _in_brief(rest, layout)
-    yield from _facts(closing, layout)
+    yield from _apart([*then, *notes], layout)
 
 
 def incident_lines(
-    incident: Incident, context: Context, layout: Layout, closing: Sequence[tuple[str, str]] = ()
-) -> Iterator[Text]:
-    yield from layout.hanging("  ", styled(clipped(incident.statement, _LONGEST_CLAUSE), "bold"))
-    for clause in incident.because:
+    incident: Incident, context: Context, layout: Layout, then: Sequence[tuple[str, str]] = ()
+) -> list[Text]:
+    """What broke, why, what is wrong now and what to do. The rest is added while it fits."""
+    facts = [fact for fact in (*_facts_of(incident, context), *then) if fact[1]]
+    if context.verbose:
+        return [*_story(incident.statement, incident.because, layout), *_apart(facts, layout)]
+
+    def lines(because: Sequence[str], labels: Collection[str]) -> list[Text]:
+        kept = [fact for fact in facts if fact[0] in labels]
+        more = [] if (kept, because) == (facts, incident.because) else [_MORE]
+        return [*_story(incident.statement, because, layout), *_labelled([*kept, *more], layout)]
+
+    because, labels = incident.because, {*_ALWAYS}
+    if len(whole := lines(because, dict(facts))) <= _MOST_LINES:
+        return whole
+    # A chain ends in the cause, and begins with what is nearest to the symptom.
+    while len(because) > 1 and len(lines(because, labels)) > _MOST_LINES:
+        because = (*because[:-2], because[-1])
+    for label in _IF_THERE_IS_ROOM:
+        if len(lines(because, {*labels, label})) <= _MOST_LINES:
+            labels.add(label)
+    return lines(because, labels)
+
+
+def _story(statement: str, because: Sequence[str], layout: Layout) -> Iterator[Text]:
+    yield from layout.hanging("  ", styled(clipped(statement, _LONGEST_CLAUSE), "bold"))
+    for clause in because:
         lead = styled("    because ", "dim")
         yield from layout.hanging(lead, styled(clipped(clause, _LONGEST_CLAUSE)))
+
+
+def _facts_of(incident: Incident, context: Context) -> list[tuple[str, str]]:
     ruled_out = (f"{item.hypothesis} ({item.because})" for item in incident.ruled_out)
-    facts = [
+    return [
         (phrases.origin_label(incident), phrases.origin_text(incident.origin, context)),
         ("SQL", clipped((incident.origin.sql or "").strip(), 400)),
         ("Trigger", incident.trigger.summary if incident.trigger else ""),
@@ -73,13 +114,15 @@ def incident_lines(
         ("Next", phrases.next_text(incident)),
         ("Or hold", _hold_command(incident, context)),
     ]
-    yield from _facts([*facts, *closing], layout)
 
 
-def _facts(facts: Sequence[tuple[str, str]], layout: Layout) -> Iterator[Text]:
-    if shown := [(label, styled(text, _STYLES.get(label, ""))) for label, text in facts if text]:
-        yield Text()
-        yield from layout.labelled(shown, "  ")
+def _apart(facts: Sequence[tuple[str, str]], layout: Layout) -> list[Text]:
+    return [Text(), *_labelled(facts, layout)] if facts else []
+
+
+def _labelled(facts: Sequence[tuple[str, str]], layout: Layout) -> Iterator[Text]:
+    shown = [(label, styled(text, _STYLES.get(label, ""))) for label, text in facts]
+    return layout.labelled(shown, "  ")
 
 
 def _then(context: Context) -> list[tuple[str, str]]:
