@@ -12,6 +12,7 @@ from dbt_rca.diagnose.data.lack import Lack, Orphans
 from dbt_rca.diagnose.data.lost_rows import why_lost
 from dbt_rca.diagnose.data.orphans import never_arrived
 from dbt_rca.diagnose.data.skipped import skipped_by_runs
+from dbt_rca.diagnose.data.value_walk import ValueWalk
 from dbt_rca.domain.causes import Category
 from dbt_rca.domain.incident import Origin
 from dbt_rca.domain.project import Node
@@ -37,6 +38,8 @@ class Absent(Defect):
 
     key: tuple[Expr, ...]
     wanted: Relation
+    values: type[ValueWalk]
+    """The walk that goes on where a join loses rows to a bad value in their key."""
     orphans: Orphans | None = None
     """The rows that ask for the keys."""
     is_summed: bool = False
@@ -106,7 +109,7 @@ class Absent(Defect):
         )
         findings: list[Finding] = []
         if answer["rows_in_input"] and (loss := losing_operator(tracer, step, item, inner.rows)):
-            findings += why_lost(tracer, loss, trail, self.orphans)
+            findings += why_lost(tracer, loss, trail, self.orphans, self.values)
         if answer["keys_not_in_input"]:
             cleared = (
                 inner.trail

@@ -9,7 +9,7 @@ from sqlglot import exp
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.symptom import Cure
 from dbt_rca.diagnose.data.unmatched import unmatched_join
-from dbt_rca.diagnose.data.values import BadValues
+from dbt_rca.diagnose.data.value_walk import ValueWalk
 from dbt_rca.sql.build import (
     Expr,
     all_of,
@@ -64,7 +64,9 @@ class Reference:
         outer = tracer.models.derive(node, query.join(partner, on=on, join_type="left"))
         return cls(tracer, outer, asked) if isinstance(outer, Select) else None
 
-    def dangling(self, rows: Rows, trail: Trail, cure: Cure | None = None) -> list[Finding]:
+    def dangling(
+        self, rows: Rows, trail: Trail, values: type[ValueWalk], cure: Cure | None = None
+    ) -> list[Finding]:
         """Why some of the child's rows find no parent. By default, the cure leaves them out."""
         tracer, (child, parent) = self.tracer, self.outer.inputs
         unmatched, keyless = is_null(parent.marker), any_of(*map(is_null, self.asked))
@@ -75,7 +77,7 @@ class Reference:
             return []
         own = {name: column(name, child.alias) for name in rows.relation.columns}
         alone = Joined(self.outer, substitute(rows.condition, own)).where(unmatched, parent)
-        walk = BadValues(tracer=tracer, rows=Rows(self.outer), trail=trail, columns=(parent.alias,))
+        walk = values(tracer=tracer, rows=Rows(self.outer), trail=trail, columns=(parent.alias,))
         return [
             replace(found, cure=cure or self._without(alone)) if self.outer in found.cure else found
             for found in unmatched_join(walk, alone, parent)

@@ -94,18 +94,11 @@ class Defect(ABC):
         if still < held and (not still or node.materialized == "incremental"):
             claim = f"{self.counted_as} that the SQL of {stored.label} gives on today's data"
             differing = judged.on(judged.trail.showing(again.evidence(claim)))
-            findings += differing._in_snapshot(node) or [
+            findings += [
                 found if found.misheld else differing.misholding(found, computed)
                 for found in differing.only_in_table(node, computed)
             ]
         return findings
-
-    def _in_snapshot(self, node: Node) -> list[Finding]:
-        # Imported here, since the snapshot rules are walks of this kind themselves.
-        from dbt_rca.diagnose.snapshots import snapshot_fault
-
-        is_snapshot = node.kind == "snapshot"
-        return snapshot_fault(self.tracer, node, self.trail, self.rows) if is_snapshot else []
 
 
 def outdated_table(

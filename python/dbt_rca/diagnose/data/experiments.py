@@ -18,7 +18,8 @@ from dbt_rca.diagnose.data.lost_rows import why_lost
 from dbt_rca.diagnose.data.skipped import skipped_by_runs
 from dbt_rca.diagnose.data.symptom import Symptom
 from dbt_rca.diagnose.data.unlisted_values import unlisted_values
-from dbt_rca.diagnose.snapshots import snapshot_fault
+from dbt_rca.diagnose.data.values import BadValues
+from dbt_rca.diagnose.snapshots import into_snapshots, snapshot_fault
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.reading import ReadError
@@ -179,7 +180,7 @@ def _lifting(symptom: Symptom, step: Select, operator: Expr, trail: Trail) -> li
     if item.relation is None or not symptom.cured_by({step: lifted}):
         return []
     loss = losing_operator(tracer, step, item, Rows(item.relation), operator)
-    return _cured(symptom, why_lost(tracer, loss, trail, None)) if loss else []
+    return _cured(symptom, why_lost(tracer, loss, trail, None, BadValues)) if loss else []
 
 
 def _references(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
@@ -190,7 +191,7 @@ def _references(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
         may_be_lost = child.optional or not parent.optional
         reference = Reference.between(symptom.tracer, step, child, parent) if may_be_lost else None
         if reference and child.relation:
-            yield _cured(symptom, reference.dangling(Rows(child.relation), trail))
+            yield _cured(symptom, reference.dangling(Rows(child.relation), trail, BadValues))
 
 
 def _left_joins(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
@@ -229,5 +230,5 @@ def _first(trials: Iterable[list[Finding]]) -> list[Finding]:
 
 
 def _cured(symptom: Symptom, findings: list[Finding]) -> list[Finding]:
-    tried = symptom.tried(findings)
+    tried = symptom.tried(into_snapshots(symptom.tracer, findings))
     return tried if any(found.is_cured for found in tried) else []

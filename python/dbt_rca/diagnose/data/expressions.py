@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
@@ -13,6 +12,7 @@ from dbt_rca.diagnose.data.nulls import unhandled
 from dbt_rca.diagnose.data.outliers import far_above_the_rest, odd_one_out
 from dbt_rca.diagnose.data.picking_windows import handed_on
 from dbt_rca.diagnose.data.pivots import picked_by
+from dbt_rca.diagnose.data.value_walk import ValueWalk
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.reading import QueryFailed
 from dbt_rca.domain.wording import listed
@@ -32,9 +32,6 @@ from dbt_rca.sql.build import (
 from dbt_rca.sql.relations import Select, aggregates, windows
 from dbt_rca.sql.rows import Joined, Rows
 
-if TYPE_CHECKING:
-    from dbt_rca.diagnose.data.values import BadValues
-
 _SHIFTS = (Cause.TIME_SHIFT, Cause.UNIT_CHANGE, Cause.SIGN_FLIP)
 _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Neg, exp.Paren, exp.Round, exp.Abs)
 _RARE = 0.1
@@ -42,7 +39,7 @@ _MOST_SIDES = 3
 _PICKING = (exp.Min, exp.Max, exp.AnyValue, exp.First, exp.Last, exp.ArgMax, exp.ArgMin)
 
 
-def explain(walk: "BadValues", joined: Joined, value: Expr) -> list[Finding]:
+def explain(walk: ValueWalk, joined: Joined, value: Expr) -> list[Finding]:
     step, model, name = joined.step, walk.tracer.name_of(joined.step), walk.columns[0]
     read = step.columns_in(value)
     if isinstance(value, exp.Column) and read:
@@ -70,7 +67,7 @@ def explain(walk: "BadValues", joined: Joined, value: Expr) -> list[Finding]:
     return walk.into(joined, step.input(read[0].table), [read[0].name], walk.about(value))
 
 
-def among_several(walk: "BadValues", joined: Joined, values: Mapping[str, Expr]) -> list[Finding]:
+def among_several(walk: ValueWalk, joined: Joined, values: Mapping[str, Expr]) -> list[Finding]:
     """The complaint compares columns. They are followed together for as long as they can be."""
     step = joined.step
     inputs = step.inputs_in(*values.values())
@@ -106,7 +103,7 @@ def among_several(walk: "BadValues", joined: Joined, values: Mapping[str, Expr])
     return [walk.lost_in(joined, f"{why}, and nothing shows which is wrong")]
 
 
-def _shifted_side(walk: "BadValues", joined: Joined, values: Mapping[str, Expr]) -> list[Finding]:
+def _shifted_side(walk: ValueWalk, joined: Joined, values: Mapping[str, Expr]) -> list[Finding]:
     """Any of them may be wrong. One whose whole batch has changed speaks for itself."""
     for name, value in values.items():
         side = replace(walk, columns=(name,), complaint=None, seeks_a_shift=True)
@@ -115,7 +112,7 @@ def _shifted_side(walk: "BadValues", joined: Joined, values: Mapping[str, Expr])
     return []
 
 
-def _coalesce(walk: "BadValues", joined: Joined, value: exp.Coalesce) -> list[Finding]:
+def _coalesce(walk: ValueWalk, joined: Joined, value: exp.Coalesce) -> list[Finding]:
     first, rest = value.this, value.expressions
     claim = f"Bad rows by whether {walk.tracer.show(first)} is null"
     walk, sizes = walk.split(joined, claim, has_a_value=not_null(first), is_null=is_null(first))
@@ -135,7 +132,7 @@ def _coalesce(walk: "BadValues", joined: Joined, value: exp.Coalesce) -> list[Fi
     return findings
 
 
-def _case(walk: "BadValues", joined: Joined, case: exp.Case | exp.If) -> list[Finding]:
+def _case(walk: ValueWalk, joined: Joined, case: exp.Case | exp.If) -> list[Finding]:
     branches = {f"branch_{n}": branch for n, branch in enumerate(branches_of(case), 1)}
     claim = f"Bad rows by the branch that they take for {walk.columns[0]}; the last is the else"
     walk, sizes = walk.split(joined, claim, **{name: b.taken for name, b in branches.items()})
@@ -162,7 +159,7 @@ def _case(walk: "BadValues", joined: Joined, case: exp.Case | exp.If) -> list[Fi
     return findings
 
 
-def _aggregate(walk: "BadValues", joined: Joined, value: Expr) -> list[Finding]:
+def _aggregate(walk: ValueWalk, joined: Joined, value: Expr) -> list[Finding]:
     """The whole group is behind an aggregate, so look for the rows that stand out in it."""
     step, name = joined.step, walk.columns[0]
     if picked := picked_by(value):
@@ -193,14 +190,14 @@ def _aggregate(walk: "BadValues", joined: Joined, value: Expr) -> list[Finding]:
     return onward.explain(joined.where(odd.condition), odd.value)
 
 
-def _is_most_of_its_step(walk: "BadValues", step: Select) -> bool:
+def _is_most_of_its_step(walk: ValueWalk, step: Select) -> bool:
     if walk.rows.relation is not step:
         return False
     answer = walk.tracer.counts(bad=walk.rows.count(), all=Rows(step).count())
     return bool(answer["bad"] > max(answer["all"] / 2, 1))
 
 
-def _odd_operand(walk: "BadValues", joined: Joined, value: Expr, why: str) -> list[Finding]:
+def _odd_operand(walk: ValueWalk, joined: Joined, value: Expr, why: str) -> list[Finding]:
     tracer, step = walk.tracer, joined.step
     leaves = value.walk(prune=lambda node: not isinstance(node, _ARITHMETIC))
     operands = [n for n in leaves if not isinstance(n, _ARITHMETIC) and step.columns_in(n)]
@@ -227,7 +224,7 @@ def _odd_operand(walk: "BadValues", joined: Joined, value: Expr, why: str) -> li
     return replace(walk, complaint=None, trail=trail, suspects=suspects).explain(joined, odd.value)
 
 
-def _only_passes_on(walk: "BadValues", joined: Joined, value: Expr, source: exp.Column) -> bool:
+def _only_passes_on(walk: ValueWalk, joined: Joined, value: Expr, source: exp.Column) -> bool:
     """The bad values were there before the expression: unchanged, or just as bad."""
     complaint, bad = walk.about(source), holds(joined.condition)
     checks = {"changed": count_if(all_of(bad, fails(as_text(value).eq(as_text(source)))))}

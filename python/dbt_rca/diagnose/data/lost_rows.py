@@ -5,11 +5,13 @@ from dataclasses import replace
 from sqlglot import exp
 
 from dbt_rca.diagnose.data.bad_input import arrived_bad
+from dbt_rca.diagnose.data.dangling import Reference
 from dbt_rca.diagnose.data.dropping import dropped_by
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.lack import Orphans
 from dbt_rca.diagnose.data.loads import came_later, is_confined
 from dbt_rca.diagnose.data.phrases import from_batches, some_values
+from dbt_rca.diagnose.data.value_walk import ValueWalk
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.wording import counted, listed
 from dbt_rca.sql.build import (
@@ -26,11 +28,13 @@ from dbt_rca.trace.refs import bookkeeping
 from dbt_rca.trace.tracer import Tracer
 
 
-def why_lost(tracer: Tracer, loss: Loss, trail: Trail, orphans: Orphans | None) -> list[Finding]:
+def why_lost(
+    tracer: Tracer, loss: Loss, trail: Trail, orphans: Orphans | None, values: type[ValueWalk]
+) -> list[Finding]:
     """`orphans` are the rows that refer to the lost ones."""
     dropped = dropped_by(tracer, loss, trail)
     if isinstance(loss.operator, exp.Join):
-        return _lacking_partner(tracer, loss, dropped, orphans) or [dropped]
+        return _lacking_partner(tracer, loss, dropped, orphans, values) or [dropped]
     if dropped.cause is not Cause.ROWS_DROPPED or loss.operator not in loss.step.filters:
         return [dropped]
     if nulls := _for_a_new_null(tracer, loss, dropped):
@@ -63,17 +67,14 @@ def _from_tested_table(tracer: Tracer, orphans: Orphans, found: Finding) -> Find
 
 
 def _lacking_partner(
-    tracer: Tracer, loss: Loss, dropped: Finding, orphans: Orphans | None
+    tracer: Tracer, loss: Loss, dropped: Finding, orphans: Orphans | None, values: type[ValueWalk]
 ) -> list[Finding]:
-    # Imported here, since that walk leads back to this one.
-    from dbt_rca.diagnose.data.dangling import Reference
-
     step = loss.step
     reference = Reference.between(tracer, step, loss.item, step.input(loss.operator.this.alias))
     if reference is None:
         return []
     cure = orphans.cure(tracer) if orphans else dropped.cure
-    return reference.dangling(loss.rows, dropped.trail, cure)
+    return reference.dangling(loss.rows, dropped.trail, values, cure)
 
 
 def _for_a_new_null(tracer: Tracer, loss: Loss, dropped: Finding) -> Finding | None:

@@ -1,7 +1,6 @@
 """What makes an expression null."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
@@ -12,6 +11,7 @@ from dbt_rca.diagnose.data.phrases import some_values
 from dbt_rca.diagnose.data.picking_windows import handed_on
 from dbt_rca.diagnose.data.pivots import null_pivot, picked_by
 from dbt_rca.diagnose.data.unmatched import unmatched_join
+from dbt_rca.diagnose.data.value_walk import ValueWalk
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.incident import Prevention
 from dbt_rca.domain.wording import listed
@@ -19,15 +19,12 @@ from dbt_rca.sql.build import Expr, all_of, column, count_if, is_null, not_null,
 from dbt_rca.sql.relations import aggregates
 from dbt_rca.sql.rows import Joined
 
-if TYPE_CHECKING:
-    from dbt_rca.diagnose.data.values import BadValues
-
 # These can be null when no column is, or hide a null.
 _DECIDING = (exp.Column, exp.Case, exp.If, exp.Coalesce, exp.TryCast, exp.Try, exp.Nullif)
 _OWN_ROWS = (*_DECIDING, exp.AggFunc, exp.Window, exp.Query)
 
 
-def explain(walk: "BadValues", joined: Joined, value: Expr) -> list[Finding]:
+def explain(walk: ValueWalk, joined: Joined, value: Expr) -> list[Finding]:
     step, model = joined.step, walk.tracer.name_of(joined.step)
     if isinstance(value, exp.Column) and step.inputs_in(value):
         return _column(walk, joined, value)
@@ -49,7 +46,7 @@ def explain(walk: "BadValues", joined: Joined, value: Expr) -> list[Finding]:
     return _function(walk, joined, value)
 
 
-def _column(walk: "BadValues", joined: Joined, value: exp.Column) -> list[Finding]:
+def _column(walk: ValueWalk, joined: Joined, value: exp.Column) -> list[Finding]:
     item = joined.step.input(value.table)
     if not item.optional or item.relation is None:
         return walk.into(joined, item, [value.name])
@@ -72,7 +69,7 @@ def _column(walk: "BadValues", joined: Joined, value: exp.Column) -> list[Findin
     return findings
 
 
-def _case(walk: "BadValues", joined: Joined, case: exp.Case | exp.If) -> list[Finding]:
+def _case(walk: ValueWalk, joined: Joined, case: exp.Case | exp.If) -> list[Finding]:
     branches = {f"branch_{n}": branch for n, branch in enumerate(branches_of(case), 1)}
     claim = f"Null rows by the branch that they take for {walk.columns[0]}; the last is the else"
     walk, sizes = walk.split(joined, claim, **{name: b.taken for name, b in branches.items()})
@@ -88,9 +85,7 @@ def _case(walk: "BadValues", joined: Joined, case: exp.Case | exp.If) -> list[Fi
     return findings
 
 
-def unhandled(
-    walk: "BadValues", joined: Joined, case: exp.Case | exp.If, has: str
-) -> list[Finding]:
+def unhandled(walk: ValueWalk, joined: Joined, case: exp.Case | exp.If, has: str) -> list[Finding]:
     """Rows that fall through a `case`: its input is null, or is a value that it does not know."""
     tracer, step = walk.tracer, joined.step
     read = step.columns_in(*deciding(case))
@@ -142,7 +137,7 @@ def _with_first_branch_as_else(body: exp.Select, case: exp.Case | exp.If) -> exp
     return mended
 
 
-def _of_aggregates(walk: "BadValues", joined: Joined, value: Expr) -> list[Finding]:
+def _of_aggregates(walk: ValueWalk, joined: Joined, value: Expr) -> list[Finding]:
     """An expression over several aggregates, such as a ratio."""
     step, calls = joined.step, aggregates(value)
     groups = step.with_outputs({f"rca_null_{n}": is_null(call) for n, call in enumerate(calls)})
@@ -161,7 +156,7 @@ def _of_aggregates(walk: "BadValues", joined: Joined, value: Expr) -> list[Findi
     return [walk.blaming(joined, value, why)]
 
 
-def _function(walk: "BadValues", joined: Joined, value: Expr) -> list[Finding]:
+def _function(walk: ValueWalk, joined: Joined, value: Expr) -> list[Finding]:
     """Most functions are null when an argument is. If none is, this one made the null."""
     arguments = value.walk(prune=lambda node: node is not value and isinstance(node, _OWN_ROWS))
     parts = [
@@ -193,7 +188,7 @@ def _function(walk: "BadValues", joined: Joined, value: Expr) -> list[Finding]:
     return findings
 
 
-def _made_by(walk: "BadValues", joined: Joined, value: Expr, cause: Cause) -> list[Finding]:
+def _made_by(walk: ValueWalk, joined: Joined, value: Expr, cause: Cause) -> list[Finding]:
     """The expression turns values into null. Either they are bad, or it is too strict."""
     tracer, step = walk.tracer, joined.step
     why = f"{tracer.show(value)} in {tracer.name_of(step)} turns values into null"

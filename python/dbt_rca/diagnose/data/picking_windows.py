@@ -1,22 +1,18 @@
 """A window that hands on the value of another row, such as `first_value` or `lag`."""
 
-from typing import TYPE_CHECKING
-
 from sqlglot import exp
 
 from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.finding import Finding
+from dbt_rca.diagnose.data.value_walk import ValueWalk
 from dbt_rca.sql.build import Expr, is_null
 from dbt_rca.sql.relations import aggregates
 from dbt_rca.sql.rows import Joined, joined_behind
 
-if TYPE_CHECKING:
-    from dbt_rca.diagnose.data.values import BadValues
-
 _PICKING = (exp.FirstValue, exp.LastValue, exp.NthValue, exp.Lag, exp.Lead, exp.Min, exp.Max)
 
 
-def handed_on(walk: "BadValues", joined: Joined, window: Expr) -> list[Finding]:
+def handed_on(walk: ValueWalk, joined: Joined, window: Expr) -> list[Finding]:
     """Goes on with the rows of the same partitions that hold such a value themselves."""
     tracer, step = walk.tracer, joined.step
     call = window.this if isinstance(window, exp.Window) else None

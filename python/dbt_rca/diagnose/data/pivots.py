@@ -1,13 +1,11 @@
 """An aggregate of only some of a group's rows, which is null where the group has none."""
 
-from typing import TYPE_CHECKING
-
 from sqlglot import exp
 
 from dbt_rca.diagnose.data import hints
-from dbt_rca.diagnose.data.absence import Absent
 from dbt_rca.diagnose.data.branches import branches_of
 from dbt_rca.diagnose.data.finding import Finding
+from dbt_rca.diagnose.data.value_walk import ValueWalk
 from dbt_rca.domain.causes import Cause
 from dbt_rca.sql.build import (
     Expr,
@@ -24,9 +22,6 @@ from dbt_rca.sql.graph import keyed
 from dbt_rca.sql.relations import aggregates
 from dbt_rca.sql.rows import Joined, Rows
 
-if TYPE_CHECKING:
-    from dbt_rca.diagnose.data.values import BadValues
-
 
 def picked_by(value: Expr) -> tuple[Expr, Expr] | None:
     """The condition and the call of `min(x) filter (where c)` or `min(case when c then x end)`."""
@@ -42,7 +37,7 @@ def picked_by(value: Expr) -> tuple[Expr, Expr] | None:
     return first.taken, call
 
 
-def null_pivot(walk: "BadValues", joined: Joined, condition: Expr, call: Expr) -> list[Finding]:
+def null_pivot(walk: ValueWalk, joined: Joined, condition: Expr, call: Expr) -> list[Finding]:
     tracer, step, keys = walk.tracer, joined.step, joined.step.group_keys or []
     written = tracer.show(condition)
     walk, sizes = walk.split(joined, f"Rows of those groups where {written}", picked=condition)
@@ -59,11 +54,10 @@ def null_pivot(walk: "BadValues", joined: Joined, condition: Expr, call: Expr) -
         return [*findings, walk.lost_in(joined, why)]
     key = tuple(map(unqualified, [*keys, holds(condition)]))
     rows = Rows(inputs[0].relation, among(key, Rows(wanted).select()))
-    gap = Absent(tracer=tracer, rows=rows, trail=walk.trail.saying(why), key=key, wanted=wanted)
-    return findings + gap.follow()
+    return findings + walk.on(walk.trail.saying(why)).lacking(rows, key, wanted)
 
 
-def _never_met(walk: "BadValues", joined: Joined, condition: Expr, why: str) -> list[Finding]:
+def _never_met(walk: ValueWalk, joined: Joined, condition: Expr, why: str) -> list[Finding]:
     """The rows may be there under another name: in every group, or only in these."""
     tracer, step = walk.tracer, joined.step
     read = step.columns_in(condition)

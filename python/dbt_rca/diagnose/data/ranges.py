@@ -3,27 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
 from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.outliers import odd_one_out
+from dbt_rca.diagnose.data.value_walk import ValueWalk
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.sql.build import Expr, count, count_distinct, holds, is_null, not_null, row_key
 from dbt_rca.sql.rows import Joined, Rows
 from dbt_rca.trace.homes import homes_of
-
-if TYPE_CHECKING:
-    from dbt_rca.diagnose.data.values import BadValues
 
 _INCLUSIVE: dict[type[Expr], type[Expr]] = {exp.GT: exp.GTE, exp.LT: exp.LTE}
 
 
 @dataclass
 class RangeJoin:
-    walk: "BadValues"
+    walk: ValueWalk
     join: exp.Join
     alone: Joined
     """The rows that find nothing."""

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
-from dbt_rca.diagnose.data.absence import Absent
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.lack import Orphans
 from dbt_rca.diagnose.data.ranges import RangeJoin
+from dbt_rca.diagnose.data.value_walk import ValueWalk
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.wording import counted, listed
 from dbt_rca.sql.build import Expr, among, any_of, count, is_null, numbered, unqualified
@@ -18,11 +17,8 @@ from dbt_rca.sql.relations import Input, Relation
 from dbt_rca.sql.rows import Joined, Rows, equalities
 from dbt_rca.trace.tracer import Tracer
 
-if TYPE_CHECKING:
-    from dbt_rca.diagnose.data.values import BadValues
 
-
-def unmatched_join(walk: "BadValues", joined: Joined, item: Input) -> list[Finding]:
+def unmatched_join(walk: ValueWalk, joined: Joined, item: Input) -> list[Finding]:
     assert item.relation is not None
     later = joined.step.inputs[joined.step.inputs.index(item) + 1 :]
     outer = (other for other in later if other.join and other.join.side in ("RIGHT", "FULL"))
@@ -33,7 +29,7 @@ def unmatched_join(walk: "BadValues", joined: Joined, item: Input) -> list[Findi
 
 
 def without_partner(
-    walk: "BadValues",
+    walk: ValueWalk,
     joined: Joined,
     asked: Sequence[Expr],
     parent: Relation,
@@ -87,8 +83,7 @@ def without_partner(
         blame_join=lambda after, because: None if in_test else blame_join(after, because),
     )
     trail = trail if in_test else trail.saying(why)
-    gap = Absent(tracer=tracer, rows=there, trail=trail, key=tuple(key), wanted=wanted)
-    return findings + replace(gap, orphans=orphans).follow()
+    return findings + walk.on(trail).lacking(there, key, wanted, orphans)
 
 
 def _name(part: Expr) -> str:
@@ -96,7 +91,7 @@ def _name(part: Expr) -> str:
 
 
 def _rejected(
-    walk: "BadValues",
+    walk: ValueWalk,
     joined: Joined,
     key: Sequence[Expr],
     others: Rows,

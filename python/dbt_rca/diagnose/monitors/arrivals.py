@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
@@ -11,6 +10,7 @@ from dbt_rca.diagnose.data.duplicates import Duplicates
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.data.phrases import from_batches
 from dbt_rca.diagnose.judge import Ground
+from dbt_rca.diagnose.monitors.headcount import Headcount
 from dbt_rca.diagnose.monitors.segments import rank_segments
 from dbt_rca.diagnose.monitors.staleness import last_delivery
 from dbt_rca.domain.causes import Category, Cause
@@ -31,11 +31,8 @@ from dbt_rca.sql.rows import Rows, repeated
 from dbt_rca.sql.variants import without
 from dbt_rca.trace.refs import bookkeeping, declared_keys, is_own_key, loading_of, row_identity
 
-if TYPE_CHECKING:
-    from dbt_rca.diagnose.monitors.volume import Volume
 
-
-def unusual_arrivals(walk: "Volume", source: Stored) -> list[Finding]:
+def unusual_arrivals(walk: Headcount, source: Stored) -> list[Finding]:
     """Rows may also be there under other values, without a time, or twice."""
     other = _relabelled(walk, source) or (_misdated if walk.gap < 0 else _resent)(walk, source)
     if other:
@@ -89,7 +86,7 @@ def unusual_arrivals(walk: "Volume", source: Stored) -> list[Finding]:
     ]
 
 
-def _scope(walk: "Volume") -> str:
+def _scope(walk: Headcount) -> str:
     if walk.scope == exp.true():
         return ""
     is_written_out = not walk.scope.find(exp.Query)
@@ -100,7 +97,7 @@ def _scope(walk: "Volume") -> str:
     )
 
 
-def _relabelled(walk: "Volume", source: Stored) -> list[Finding]:
+def _relabelled(walk: Headcount, source: Stored) -> list[Finding]:
     """The rows outside the scope changed by as much, the other way."""
     names = column_names(walk.scope)
     if not names or not walk.has_history:
@@ -127,7 +124,7 @@ def _relabelled(walk: "Volume", source: Stored) -> list[Finding]:
     ]
 
 
-def _misdated(walk: "Volume", source: Stored) -> list[Finding]:
+def _misdated(walk: Headcount, source: Stored) -> list[Finding]:
     """New rows without a time, or with one that is far off, fall into no period."""
     tracer, timed = walk.tracer, column_names(walk.judged)
     if len(timed) != 1:
@@ -154,7 +151,7 @@ def _misdated(walk: "Volume", source: Stored) -> list[Finding]:
     return []
 
 
-def _resent(walk: "Volume", source: Stored) -> list[Finding]:
+def _resent(walk: Headcount, source: Stored) -> list[Finding]:
     tracer, names = walk.tracer, row_identity(walk.tracer, source)
     if not declared_keys(tracer.project, source.node) and not is_own_key(names[0], source.label):
         names = tuple(name for name in source.columns if name not in bookkeeping(tracer, source))

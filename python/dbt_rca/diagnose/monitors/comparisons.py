@@ -9,6 +9,7 @@ from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.absence import Absent
 from dbt_rca.diagnose.data.experiments import differences
 from dbt_rca.diagnose.data.finding import Finding
+from dbt_rca.diagnose.data.values import BadValues
 from dbt_rca.diagnose.monitors.alarm import Alarm
 from dbt_rca.diagnose.monitors.lateness import SKEW
 from dbt_rca.diagnose.monitors.unjudged import no_rows, not_finite, unusable
@@ -143,7 +144,7 @@ def _absent(alarm: Alarm, names: list[str], keys: exp.Select) -> list[Finding]:
     key, wanted = tuple(map(column, names)), alarm.tracer.graph.define("rca_wanted", keys)
     rows = Rows(alarm.table, among(key, Rows(wanted).select()))
     return Absent(
-        tracer=alarm.tracer, rows=rows, trail=alarm.trail, key=key, wanted=wanted
+        tracer=alarm.tracer, rows=rows, trail=alarm.trail, key=key, wanted=wanted, values=BadValues
     ).follow()
 
 

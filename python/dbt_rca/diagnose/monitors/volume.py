@@ -1,17 +1,16 @@
 """Too few or too many rows in a period, followed up for as long as the input shows the same."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 from sqlglot import exp
 
 from dbt_rca.diagnose.data import hints
-from dbt_rca.diagnose.data.defect import Defect
 from dbt_rca.diagnose.data.experiments import differences
-from dbt_rca.diagnose.data.finding import Finding, Trail
+from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.monitors.arrivals import unusual_arrivals
+from dbt_rca.diagnose.monitors.headcount import NEXT_TO_NONE, Headcount
 from dbt_rca.diagnose.monitors.operators import losing_more, multiplying_more
-from dbt_rca.diagnose.monitors.segments import Comparison
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.wording import counted
 from dbt_rca.sql.build import (
@@ -19,85 +18,18 @@ from dbt_rca.sql.build import (
     all_of,
     any_of,
     conjuncts,
-    count,
     count_if,
     substitute,
     unqualified,
 )
 from dbt_rca.sql.relations import Input, Relation, Select, SetOperation, Stored, aggregates, windows
 from dbt_rca.sql.rows import Rows, is_correlated
-from dbt_rca.trace.tracer import Tracer
 
 # An input explains a change if it has at least this share of it.
 _EXPLAINS = 0.5
-_NEXT_TO_NONE = 0.1
 
 
-@dataclass(frozen=True, kw_only=True)
-class Volume(Defect):
-    """`rows` are those in `scope` and in the `judged` period."""
-
-    scope: Expr
-    judged: Expr
-    usual: Expr
-    """The periods to compare with. False where there is no history."""
-    periods: int
-    observed: float
-    expected: float
-    when: str
-    """The judged period, as a phrase."""
-
-    counted_as = "Rows short of or beyond the usual count"
-
-    @classmethod
-    def of(
-        cls,
-        tracer: Tracer,
-        rows: Rows,
-        trail: Trail,
-        *,
-        observed: float,
-        expected: float,
-        judged: Expr | None = None,
-        usual: Expr | None = None,
-        periods: int = 1,
-        when: str = "in all",
-    ) -> Self:
-        """Without periods, all the rows are judged, against the expected count alone."""
-        return cls(
-            tracer=tracer,
-            rows=rows.where(all_of(judged)),
-            trail=trail,
-            scope=rows.condition,
-            judged=all_of(judged),
-            usual=usual or exp.false(),
-            periods=periods or 1,
-            observed=observed,
-            expected=expected or _NEXT_TO_NONE,
-            when=when,
-        )
-
-    @property
-    def has_history(self) -> bool:
-        return self.usual != exp.false()
-
-    @property
-    def gap(self) -> float:
-        return self.observed - self.expected
-
-    @property
-    def compared(self) -> Comparison:
-        return Comparison(self.rows, all_of(self.scope, self.usual), self.periods)
-
-    def size(self) -> exp.Select:
-        """Zero once less than half of the change is left, which may be chance."""
-        expected, halfway = (
-            exp.Literal.number(n) for n in (round(self.expected), self.expected + self.gap / 2)
-        )
-        is_off = count() < halfway if self.gap < 0 else count() > halfway
-        off = exp.Greatest(this=exp.Abs(this=count() - expected), expressions=[exp.convert(1)])
-        return self.rows.select({"n": exp.case().when(is_off, off).else_(exp.convert(0))})
-
+class Volume(Headcount):
     def at_source(self, stored: Stored) -> list[Finding]:
         own = self._measured(stored, self.scope, self.judged, self.usual, otherwise=self.expected)
         if own.gap / self.gap < _EXPLAINS:
@@ -117,7 +49,7 @@ class Volume(Defect):
                 substitute(part, step.outputs_of(branch))
                 for part in (self.scope, self.judged, self.usual)
             )
-            branches.append(self._measured(branch, *conditions, otherwise=_NEXT_TO_NONE))
+            branches.append(self._measured(branch, *conditions, otherwise=NEXT_TO_NONE))
         if not self.has_history:
             return [self.stuck(f"no history shows what each branch of {step.label} should give")]
         worst = max(branches, key=lambda branch: branch.gap / self.gap)

@@ -1,14 +1,19 @@
 """A snapshot's input is judged first. Only a key with sound input counts as damaged."""
 
+from collections.abc import Iterable
+
+from dbt_rca.diagnose.data.defect import why_not
 from dbt_rca.diagnose.data.duplicates import Duplicates
-from dbt_rca.diagnose.data.finding import Finding, Trail
+from dbt_rca.diagnose.data.finding import Finding, Trail, dead_end
 from dbt_rca.diagnose.data.values import BadValues
 from dbt_rca.diagnose.snapshots.damage import damaged_history
 from dbt_rca.diagnose.snapshots.unseen import unseen_changes
 from dbt_rca.diagnose.snapshots.versions import snapshot_of
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.project import Node
+from dbt_rca.domain.reading import ReadError
 from dbt_rca.sql.build import Expr, all_of, any_of, column, column_names, fails, is_null
+from dbt_rca.sql.flatten import Untraceable
 from dbt_rca.sql.graph import keyed
 from dbt_rca.sql.rows import Rows, repeated
 from dbt_rca.trace.tracer import Tracer
@@ -16,6 +21,21 @@ from dbt_rca.trace.tracer import Tracer
 
 def current_versions(tracer: Tracer, node: Node) -> Rows:
     return snapshot_of(tracer, node).current
+
+
+def into_snapshots(tracer: Tracer, findings: Iterable[Finding]) -> list[Finding]:
+    """A walk ends at a snapshot that differs from its input. This says why it does."""
+    return [inner for found in findings for inner in _within(tracer, found) or [found]]
+
+
+def _within(tracer: Tracer, found: Finding) -> list[Finding]:
+    node = tracer.project.nodes.get(found.origin.node or "")
+    if not (node and node.kind == "snapshot" and found.at_the_table and found.misheld):
+        return []
+    try:
+        return snapshot_fault(tracer, node, found.at_the_table, found.misheld[0])
+    except (Untraceable, ReadError) as error:
+        return [dead_end(found.origin, found.at_the_table, why_not(error), found.misheld[0])]
 
 
 def snapshot_fault(
@@ -58,7 +78,7 @@ def snapshot_fault(
         )
     sound = all_of(chosen, fails(no_key))
     return [
-        *findings,
+        *into_snapshots(tracer, findings),
         *unseen_changes(snapshot, sound, trail),
         *damaged_history(snapshot, sound, trail),
     ]

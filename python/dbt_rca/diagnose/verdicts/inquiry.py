@@ -15,6 +15,7 @@ from dbt_rca.diagnose.data.statements import ROW_CAUSES, rows_behind_error
 from dbt_rca.diagnose.data.symptom import Symptom
 from dbt_rca.diagnose.monitors import stale_source
 from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.snapshots import into_snapshots
 from dbt_rca.diagnose.symptoms import severity_of, statement_of, unexplained
 from dbt_rca.diagnose.verdicts.cases import Cases, Sighting, fault_id
 from dbt_rca.diagnose.verdicts.known_faults import known_fault
@@ -157,7 +158,7 @@ class _Inquiry:
                 self.cases.add(_share_of(seen, symptom, result, found, findings), [found])
 
     def _findings(self, symptom: Symptom, result: NodeResult) -> Sequence[Finding]:
-        walked = symptom.tried(findings_for(symptom, result))
+        walked = symptom.tried(into_snapshots(self._tracer, findings_for(symptom, result)))
         first = walked[0].trail if walked else Trail()
         start = Trail(evidence=first.evidence[:1], tables=first.tables[:1])
         findings = self._weighed(symptom, misloaded_seed(symptom, start) or walked)
@@ -178,7 +179,8 @@ class _Inquiry:
         node = self._node(error.origin.node or failed)
         symptom, findings = rows_behind_error(self._tracer, node, error.cause, message or "")
         symptom = replace(symptom, just_built=self._built)
-        findings = [found for found in symptom.tried(findings) if found.cause is not Cause.UNKNOWN]
+        findings = symptom.tried(into_snapshots(self._tracer, findings))
+        findings = [found for found in findings if found.cause is not Cause.UNKNOWN]
         if not findings:
             raise Untraceable("no rows were found")
         findings = [with_its_load(symptom, found) for found in self._weighed(symptom, findings)]

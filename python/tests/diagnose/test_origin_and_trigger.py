@@ -1,0 +1,75 @@
+"""A change to the code and a load on one day: which is the origin, and which only the trigger?"""
+
+import pytest
+
+from dbt_rca.worlds import replay as worlds
+from support.diagnosing import BY_FILE, only, shop, verdict
+
+PLAIN = "select o.id from {orders} o"
+JOINED = "select o.id, r.name from {orders} o join {regions} r on r.id = o.customer_id"
+RESENT = "insert into {regions} values (3, 'r3', 'again.csv', '2026-06-04')"
+
+
+def with_regions():
+    w = shop()
+    rows = (
+        "select i as id, 'r' || i as name, 'all.csv' as file, timestamp '2026-06-01' as loaded_at"
+    )
+    w.source("regions", f"{rows} from range(1, 11) t(i)", **BY_FILE)
+    return w
+
+
+def diagnosed(before, after, *changes):
+    w = with_regions()
+    w.model("mart", before)
+    w.test("unique", "mart", "id")
+    good = w.project
+    for change in changes:
+        w.execute(change)
+    w.model("mart", after)
+    return only(w, good)
+
+
+def test_a_sound_change_that_meets_a_resent_row_is_the_trigger():
+    found = diagnosed(PLAIN, JOINED, RESENT)
+    assert verdict(found) == ("duplicate-lookup-row", "raw.regions", "proven")
+    assert found.trigger.node == "model.shop.mart"
+
+
+def test_a_resent_row_alone_has_no_trigger():
+    found = diagnosed(JOINED, JOINED, RESENT)
+    assert (verdict(found), found.trigger) == (
+        ("duplicate-lookup-row", "raw.regions", "proven"),
+        None,
+    )
+
+
+def test_a_change_that_breaks_on_sound_rows_is_the_origin():
+    found = diagnosed(PLAIN, f"{PLAIN} join {{payments}} p on p.order_id = o.id")
+    assert (verdict(found), found.trigger) == (("join-fan-out", "mart", "proven"), None)
+
+
+def test_valid_new_rows_that_wake_an_old_mistake_are_the_trigger():
+    w = shop("update {orders} set status = 'held' where id = 35")
+    w.model("mart", "select id, case when status = 'paid' then 1 end as stage from {orders}")
+    w.test("not_null", "mart", "stage")
+    found = only(w)
+    assert (verdict(found), found.category) == (("unhandled-case", "mart", "proven"), "logic")
+    assert (found.trigger.node, "day3.csv" in found.trigger.summary) == (
+        "source.shop.raw.orders",
+        True,
+    )
+
+
+@pytest.mark.parametrize("status", list(worlds.Status))
+def test_a_replay_that_always_ends_alike_proves_no_change_to_the_code(monkeypatch, status):
+    real = worlds.replay
+
+    def stubbed(world, symptom):
+        return worlds.Replayed(status, symptom, real(world, symptom).answer)
+
+    edited = "select o.id // 2 as id from {orders} o"
+    credit = "the SQL from before passes on today's data"
+    assert credit in diagnosed(PLAIN, edited).because[-1]
+    monkeypatch.setattr(worlds, "replay", stubbed)
+    assert credit not in diagnosed(PLAIN, edited).because[-1]
