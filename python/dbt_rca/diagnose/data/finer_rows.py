@@ -11,7 +11,7 @@ from dbt_rca.domain.wording import listed
 from dbt_rca.sql.build import Expr, column, column_names, conjuncts, count, count_distinct, row_key
 from dbt_rca.sql.columns import copies, places_in, plain_column, steady_columns
 from dbt_rca.sql.relations import Relation, Select, Stored
-from dbt_rca.sql.rows import Joined, Rows
+from dbt_rca.sql.rows import Joined, Rows, joined_behind
 from dbt_rca.sql.variants import one_per_key
 from dbt_rca.trace.refs import bookkeeping, is_own_key
 from dbt_rca.trace.tracer import Tracer
@@ -143,12 +143,15 @@ def kept_ties(tracer: Tracer, rows: Rows, key: Sequence[Expr], trail: Trail) -> 
     assert isinstance(step, Select)
     graph, definition = tracer.graph, tracer.models.definition
     places = [p for at in places_in(graph, step, *key) for p in copies(at, definition)]
-    if any(isinstance(r, Stored) and is_own_key(name, r.label) for r, name in places):
+    is_own = any(isinstance(r, Stored) and is_own_key(name, r.label) for r, name in places)
+    if is_own or step.inputs[0].relation is None:
         return None
-    content = [column(n) for n in steady_columns(graph, step) if n not in bookkeeping(tracer, step)]
+    tied = joined_behind(graph, rows).rows_of(graph, step.inputs[0])
+    skipped = bookkeeping(tracer, tied.relation)
+    content = [column(n) for n in steady_columns(graph, tied.relation) if n not in skipped]
     ids = [each for each in content if each.name.lower().endswith(("id", "_key", "_no"))]
     kinds = {"different": count_distinct(row_key(content)), "ids": count_distinct(row_key(ids))}
-    answer = tracer.ask(rows.select({"tied": count(), **kinds}))
+    answer = tracer.ask(tied.select({"tied": count(), **kinds}))
     if answer["different"] < answer["tied"]:
         return None
     model, ranking = tracer.name_of(step), _deduplications(rows)[0]

@@ -119,19 +119,30 @@ class _Runs:
         return None
 
     def older_sql(self, undos: Iterable[tuple[Change, Cure]]) -> Finding | None:
-        """The wrong rows are just what the SQL gave before a change."""
+        """Before a change, the SQL gave just the wrong rows, and none of the missing keys."""
         wrong = self._unlike(self._at_issue(self.table), self._right)
+        stored_keys = Rows(self.table).keys(self.tracer.graph, self._key)
+        missing = self._at_issue(self._right).where(fails(keyed(self._key, stored_keys)))
         for change, cure in undos:
             then = World(self.tracer, cure, refreshes=True).relation(self._defined)
             if then is self._defined:
                 continue
-            unexplained = self._unlike(wrong, as_stored_in(self.tracer, self.table, then))
-            answer = self.tracer.counts(wrong=wrong.count(), unlike_before=unexplained.count())
-            if answer["wrong"] and not answer["unlike_before"]:
+            before = as_stored_in(self.tracer, self.table, then)
+            keys_before = Rows(before).keys(self.tracer.graph, self._key)
+            answer = self.tracer.counts(
+                wrong=wrong.count(),
+                unlike_before=self._unlike(wrong, before).count(),
+                missing=missing.count(),
+                due_before=missing.where(keyed(self._key, keys_before)).count(),
+            )
+            is_unexplained = answer["unlike_before"] or (
+                answer["due_before"] and not answer["wrong"]
+            )
+            if (answer["wrong"] or answer["missing"]) and not is_unexplained:
                 why = (
                     f"{change.summary}, and the rows that were stored before it were never rebuilt"
                 )
-                claim = f"Wrong rows of {self.node.label}, and those that its earlier SQL lacks"
+                claim = f"Wrong and missing rows of {self.node.label}, beside its earlier SQL"
                 found = self._outdated(why)
                 origin = structs.replace(found.origin, commit=change.commit)
                 trail = found.trail.showing(answer.evidence(claim))
