@@ -48,6 +48,8 @@ class Duplicates(Defect):
     is_lookup: bool = False
     suspect: Finding | None = None
     """With no such doubt: the SQL that is at fault if most of the source's keys repeat."""
+    reader: Finding | None = None
+    """The first suspect on the way. It must pick a version, if the source sends several."""
     was_reduced: bool = False
     """The suspect tries to keep one row for each key, so nothing above it is asked to."""
 
@@ -76,8 +78,10 @@ class Duplicates(Defect):
 
     def at_source(self, stored: Stored) -> list[Finding]:
         suspect = None if self.is_lookup else self.suspect
+        reader = suspect if self.was_reduced else self.reader or suspect
+        suspects = (suspect, reader) if suspect and reader else None
         return [
-            arrived_twice(self.tracer, self.rows, self.key, self.trail, self.is_lookup, suspect)
+            arrived_twice(self.tracer, self.rows, self.key, self.trail, self.is_lookup, suspects)
         ]
 
     def stuck(self, why: str) -> Finding:
@@ -123,7 +127,8 @@ class Duplicates(Defect):
         if self.doubt is None and (idle := unused_ranking(self.tracer, self.rows, key, self.trail)):
             return [idle]
         if not self.was_reduced and replaces(self.suspect, step, key):
-            walk = replace(walk, suspect=key_taken_as_unique(self.tracer, step, key, self.trail))
+            suspect = key_taken_as_unique(self.tracer, step, key, self.trail)
+            walk = replace(walk, suspect=suspect, reader=(self.suspect and self.reader) or suspect)
         if reduces(self.tracer, step) and not self.was_reduced and self.doubt is None:
             suspect = key_taken_as_unique(self.tracer, step, key, self.trail)
             walk = replace(walk, suspect=suspect, was_reduced=True)

@@ -72,9 +72,10 @@ def arrived_twice(
     key: Sequence[Expr],
     trail: Trail,
     is_lookup: bool,
-    suspect: Finding | None = None,
+    suspects: tuple[Finding, Finding] | None = None,
 ) -> Finding:
-    """`suspect` is at fault instead if the table has a finer grain than the key."""
+    """`suspects` are at fault instead: if the table has a finer grain, and if it has versions."""
+    suspect, reader = suspects or (None, None)
     table, names = rows.relation, column_names(*key)
     copies, loading = _compare(tracer, rows, key), loading_of(tracer, table)
     if suspect and (shown := _finer_grain(tracer, rows, key, copies)):
@@ -84,8 +85,8 @@ def arrived_twice(
         )
         return at_its_grain(suspect, trail.showing(copies.evidence, shown), why)
     rows = repeated(tracer.graph, rows, key) if copies.single_keys else rows
-    if suspect and suspect.cure and (kept := _kept_versions(tracer, rows, key, copies)):
-        found = replace(at_its_grain(suspect, trail.showing(copies.evidence), kept), rows=rows)
+    if reader and reader.cure and (kept := _kept_versions(tracer, rows, key, copies)):
+        found = replace(at_its_grain(reader, trail.showing(copies.evidence), kept), rows=rows)
         return found.or_else(
             f"Or {table.label} must not send those rows twice.",
             f"May {table.label} hold several versions of one {listed(names)}?",
