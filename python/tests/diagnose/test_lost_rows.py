@@ -26,16 +26,16 @@ def test_an_inner_join_is_not_blamed_for_a_parent_that_never_came():
 
 
 @pytest.mark.parametrize(
-    ("join", "change"),
+    ("join", "change", "confidence"),
     [
-        (CUSTOMERS, "update {orders} set customer_id = null where id = 35"),
-        (CUSTOMERS, "delete from {customers} where id > 5"),
-        ("{payments} p on p.order_id = o.id", "delete from {payments} where id >= 38"),
+        (CUSTOMERS, "update {orders} set customer_id = null where id = 35", "proven"),
+        (CUSTOMERS, "delete from {customers} where id > 5", "likely"),
+        ("{payments} p on p.order_id = o.id", "delete from {payments} where id >= 38", "proven"),
     ],
     ids=["optional", "partial", "child"],
 )
-def test_an_inner_join_to_what_a_row_need_not_have_is_blamed(join, change):
-    assert verdict(inner_join(join, change)) == ("rows-dropped", "mart", "proven")
+def test_an_inner_join_to_what_a_row_need_not_have_is_blamed(join, change, confidence):
+    assert verdict(inner_join(join, change)) == ("rows-dropped", "mart", confidence)
 
 
 def test_a_parent_is_followed_through_the_join_that_builds_its_dimension():

@@ -22,8 +22,8 @@ def test_most_rows_having_no_parent_may_be_the_wrong_column(key, change, ran_bef
     assert verdict(found) == ("missing-parent", "raw.customers", confidence)
 
 
-@pytest.mark.parametrize(("every", "confidence"), [(2, "likely"), (9, "proven")])
-def test_a_value_in_half_of_every_load_may_be_misread(every, confidence):
+@pytest.mark.parametrize(("every", "confidence"), [(2, "likely"), (9, "likely"), (35, "proven")])
+def test_a_value_in_every_load_may_be_misread(every, confidence):
     w = shop(f"update {{orders}} set status = 'sent' where id % {every} = 0")
     w.model("staged", "select id, status from {orders}")
     w.test("accepted_values", "staged", "status", values="'paid'")

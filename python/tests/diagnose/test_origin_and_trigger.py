@@ -50,7 +50,7 @@ def test_a_change_that_breaks_on_sound_rows_is_the_origin():
 
 
 def test_valid_new_rows_that_wake_an_old_mistake_are_the_trigger():
-    w = shop("update {orders} set status = 'held' where id = 35")
+    w = shop("update {orders} set status = 'held' where id >= 35")
     w.model("mart", "select id, case when status = 'paid' then 1 end as stage from {orders}")
     w.test("not_null", "mart", "stage")
     found = only(w)
@@ -73,3 +73,47 @@ def test_a_replay_that_always_ends_alike_proves_no_change_to_the_code(monkeypatc
     assert credit in diagnosed(PLAIN, edited).because[-1]
     monkeypatch.setattr(worlds, "replay", stubbed)
     assert credit not in diagnosed(PLAIN, edited).because[-1]
+
+
+def test_a_change_that_drops_a_guard_is_the_origin_though_the_rows_are_new():
+    w = shop()
+    w.model("mart", "select id, coalesce(cents, 0) as cents from {orders}")
+    w.test("not_null", "mart", "cents")
+    good = w.project
+    w.execute("update {orders} set cents = null where id = 35")
+    w.model("mart", "select id, cents from {orders}")
+    found = only(w, good)
+    assert verdict(found) == ("code-change", "mart", "likely")
+    assert [other.cause for other in found.alternatives] == ["null-in-source"]
+
+
+@pytest.mark.parametrize(
+    ("status", "expected"),
+    [
+        ("on hold", ("unhandled-case", "mart", "proven")),
+        ("PAID ", ("unhandled-case", "mart", "likely")),
+        ("#REF!", ("bad-value-in-source", "raw.orders", "likely")),
+    ],
+)
+def test_a_case_is_only_proven_short_of_a_branch_for_a_sound_new_label(status, expected):
+    w = shop(f"update {{orders}} set status = '{status}' where id >= 35")
+    w.model("mart", "select id, case when status = 'paid' then 1 end as stage from {orders}")
+    w.test("not_null", "mart", "stage")
+    assert verdict(only(w)) == expected
+
+
+def test_a_wrong_factor_is_found_though_some_of_its_rows_pass():
+    w = shop("update {orders} set cents = 1 where id = 3")
+    w.source("rates", "select i as id, 1 + i / 10 as rate from range(1, 11) t(i)")
+    w.execute("update {rates} set rate = 140 where id = 4")
+    w.model(
+        "mart",
+        "select o.id, o.cents * r.rate as euros from {orders} o"
+        " left join {rates} r on r.id = o.customer_id",
+    )
+    w.singular("in_range", "select * from {mart} where euros > 1000")
+    found = only(w)
+    assert (verdict(found), found.origin.column) == (
+        ("bad-value-in-source", "raw.rates", "proven"),
+        "rate",
+    )

@@ -77,7 +77,7 @@ def arrived_bad(
     is_few = key and bad <= _ROWS_NAMED and not set(key) & set(columns)
     which = f" ({' / '.join(key)} {some_values(tracer, rows, key)})" if is_few else ""
     why = f"{table.label} has {counted(bad, 'row')}{which} with {held}{from_batches(tracer, rows)}"
-    is_the_rule = cause is Cause.BAD_VALUE_IN_SOURCE and everywhere and share > ORDINARY_SHARE
+    is_the_rule = bad > 2 and not confined and (everywhere or share > ORDINARY_SHARE / 2)
     found = Finding(
         cause=cause,
         category=Category.DATA,

@@ -1,11 +1,12 @@
 """Rows that a join loses because what they refer to is not there."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.symptom import Cure
 from dbt_rca.diagnose.data.unmatched import unmatched_join
@@ -23,6 +24,7 @@ from dbt_rca.sql.build import (
     row_key,
     substitute,
     table,
+    unqualified,
 )
 from dbt_rca.sql.columns import Place, copies
 from dbt_rca.sql.relations import Input, Relation, Select, Stored
@@ -53,10 +55,13 @@ class Reference:
         if not (node and child.relation and parent.relation and pairs):
             return None
         asked, key = zip(*pairs, strict=True)
-        if len(pairs) < len(later.conditions) or step.inputs_in(*key) != [parent]:
+        own = [each for each in later.conditions if step.inputs_in(each) == [parent]]
+        if len(pairs) + len(own) < len(later.conditions) or step.inputs_in(*key) != [parent]:
             return None
         ours = _sources(tracer, step, child.relation, asked)
-        if not _refers(tracer, ours, _sources(tracer, step, parent.relation, key)):
+        theirs = _sources(tracer, step, parent.relation, key)
+        offered = Rows(parent.relation, unqualified(all_of(*own)))
+        if not _refers(tracer, ours, theirs, _surplus(offered, map(unqualified, key))):
             return None
         outputs = {name: column(name, child.alias) for name in child.relation.columns}
         query = exp.select(*named(outputs)).from_(table(child.relation.name, child.alias))
@@ -71,17 +76,28 @@ class Reference:
         tracer, (child, parent) = self.tracer, self.outer.inputs
         unmatched, keyless = is_null(parent.marker), any_of(*map(is_null, self.asked))
         sizes = {"all_rows": count(), "alone": count_if(unmatched), "keyless": count_if(keyless)}
+        lone_key = exp.case().when(unmatched, row_key(self.asked))
+        sizes["lone_keys"] = count_distinct(lone_key)
         answer = tracer.ask(Joined(self.outer, exp.true(), (parent,)).select(sizes))
         # A null says that the reference is optional, and then it is the join that is too strict.
-        if answer["keyless"] or not 0 < answer["alone"] <= answer["all_rows"] * _MOST_DANGLING:
+        is_rare = answer["alone"] <= answer["all_rows"] * _MOST_DANGLING
+        if answer["keyless"] or not answer["alone"] or not (is_rare or answer["lone_keys"] == 1):
             return []
         own = {name: column(name, child.alias) for name in rows.relation.columns}
         alone = Joined(self.outer, substitute(rows.condition, own)).where(unmatched, parent)
         walk = values(tracer=tracer, rows=Rows(self.outer), trail=trail, columns=(parent.alias,))
-        return [
+        findings = [
             replace(found, cure=cure or self._without(alone)) if self.outer in found.cure else found
             for found in unmatched_join(walk, alone, parent)
         ]
+        return findings if is_rare else [replace(f, if_always_so=hints.ALWAYS_SO) for f in findings]
+
+    def is_optional(self) -> bool:
+        return bool(
+            self.tracer.ask(
+                Joined(self.outer, any_of(*map(is_null, self.asked))).select({"n": count()})
+            )["n"]
+        )
 
     def _without(self, alone: Joined) -> Cure:
         graph, names = self.tracer.graph, [c.name for c in self.outer.columns_in(*self.asked)]
@@ -98,17 +114,19 @@ def _sources(tracer: Tracer, step: Select, relation: Relation, key: Sequence[Exp
     ]
 
 
-def _refers(tracer: Tracer, child: Sequence[Place], parent: Sequence[Place]) -> bool:
+def _refers(
+    tracer: Tracer, child: Sequence[Place], parent: Sequence[Place], repeats: exp.Select
+) -> bool:
     """An order needs its customer, but a customer needs no order."""
     if not (child and parent) or any(is_own_key(name, source.label) for source, name in child):
         return False
     if all(is_own_key(name, source.label) for source, name in parent):
         return True
-    answer = tracer.counts(child=_surplus(child), parent=_surplus(parent))
+    source = child[0][0]
+    key = (column(name) for other, name in child if other is source)
+    answer = tracer.counts(child=_surplus(Rows(source), key), parent=repeats)
     return bool(answer["child"] and not answer["parent"])
 
 
-def _surplus(key: Sequence[Place]) -> exp.Select:
-    source = key[0][0]
-    keys = count_distinct(row_key(column(name) for other, name in key if other is source))
-    return Rows(source).select({"n": exp.Sub(this=count(), expression=keys)})
+def _surplus(rows: Rows, key: Iterable[Expr]) -> exp.Select:
+    return rows.select({"n": exp.Sub(this=count(), expression=count_distinct(row_key(key)))})

@@ -23,10 +23,12 @@ from dbt_rca.diagnose.data.grouping import wider_grain
 from dbt_rca.diagnose.data.history import duplicated_by_runs
 from dbt_rca.diagnose.data.overlap import overlapping_branches
 from dbt_rca.diagnose.data.redelivery import arrived_twice
+from dbt_rca.domain.causes import Category
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.wording import listed
 from dbt_rca.sql.build import (
     Expr,
+    column,
     column_names,
     count,
     count_distinct,
@@ -61,7 +63,10 @@ class Duplicates(Defect):
 
     def at_table(self, stored: Stored) -> Self | Finding:
         if self.doubt is None:
-            is_promised = is_declared_unique(self.tracer, stored, self.key)
+            node = self.tracer.node_of(stored)
+            is_promised = is_declared_unique(self.tracer, stored, self.key) or bool(
+                node and node.kind == "snapshot"
+            )
             return replace(self, suspect=None, was_reduced=False) if is_promised else self
         verdict, evidence = judge(self.tracer, self.doubt, self.rows, self.key)
         if verdict is Verdict.GRAIN:
@@ -80,9 +85,17 @@ class Duplicates(Defect):
         suspect = None if self.is_lookup else self.suspect
         reader = suspect if self.was_reduced else self.reader or suspect
         suspects = (suspect, reader) if suspect and reader else None
-        return [
-            arrived_twice(self.tracer, self.rows, self.key, self.trail, self.is_lookup, suspects)
-        ]
+        found = arrived_twice(
+            self.tracer, self.rows, self.key, self.trail, self.is_lookup, suspects
+        )
+        if all(map(plain_column, self.key)) or found.category is not Category.DATA:
+            return [found]
+        as_they_came = replace(self, key=tuple(map(column, column_names(*self.key))))
+        if self.tracer.ask(as_they_came.size())["n"]:
+            return [found]
+        key = listed(map(self.tracer.show, self.key))
+        story = f"Or the rows are sound, and {key} makes different keys alike."
+        return [found.or_else(story, "Do those rows stand for one thing, or for several?")]
 
     def stuck(self, why: str) -> Finding:
         return self.doubt.confirmed() if self.doubt and self.doubt.is_usual else super().stuck(why)
@@ -126,7 +139,9 @@ class Duplicates(Defect):
             return self._unless_doubted([wide])
         if self.doubt is None and (idle := unused_ranking(self.tracer, self.rows, key, self.trail)):
             return [idle]
-        if not self.was_reduced and replaces(self.suspect, step, key):
+        node = self.tracer.node_of(step)
+        is_a_snapshot = node is not None and node.kind == "snapshot"
+        if not (self.was_reduced or is_a_snapshot) and replaces(self.suspect, step, key):
             suspect = key_taken_as_unique(self.tracer, step, key, self.trail)
             walk = replace(walk, suspect=suspect, reader=(self.suspect and self.reader) or suspect)
         if reduces(self.tracer, step) and not self.was_reduced and self.doubt is None:

@@ -9,7 +9,7 @@ from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.branches import branches_of
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.data.nulls import unhandled
-from dbt_rca.diagnose.data.outliers import far_above_the_rest, odd_one_out
+from dbt_rca.diagnose.data.outliers import far_above_the_rest, odd_one_out, out_of_scale
 from dbt_rca.diagnose.data.picking_windows import handed_on
 from dbt_rca.diagnose.data.pivots import picked_by
 from dbt_rca.diagnose.data.value_walk import ValueWalk
@@ -201,7 +201,10 @@ def _odd_operand(walk: ValueWalk, joined: Joined, value: Expr, why: str) -> list
     tracer, step = walk.tracer, joined.step
     leaves = value.walk(prune=lambda node: not isinstance(node, _ARITHMETIC))
     operands = [n for n in leaves if not isinstance(n, _ARITHMETIC) and step.columns_in(n)]
-    odd = odd_one_out(tracer, joined, step.columns_in(value) if operands == [value] else operands)
+    compared = step.columns_in(value) if operands == [value] else operands
+    odd = odd_one_out(tracer, joined, compared)
+    if (odd is None or not odd.is_far) and value.find(exp.Mul, exp.Div):
+        odd = out_of_scale(tracer, joined, compared) or odd
     suspect = walk.blaming(joined, value, f"{why}, and none of its inputs stands out")
     if odd is None or not odd.is_far:
         sides = {each.name: each for each in step.columns_in(value)[:_MOST_SIDES]}

@@ -16,6 +16,7 @@ from dbt_rca.diagnose.judge import Ground
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.changes import Change
 from dbt_rca.domain.errors import RcaError
+from dbt_rca.domain.incident import Evidence
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.reading import ReadError
 from dbt_rca.domain.wording import listed
@@ -39,14 +40,8 @@ _ADDS_COLUMNS = ("append_new_columns", "sync_all_columns")
 
 def by_its_runs(symptom: Symptom, found: Finding, undos: Iterable[tuple[Change, Cure]]) -> Finding:
     """`undos` are the recent changes above it, with the SQL from before each."""
-    tracer = symptom.tracer
-    node = tracer.project.nodes.get(found.origin.node or "")
-    if node is None or node.materialized != "incremental" or node.is_microbatch:
-        return found
     with suppress(ReadError, Untraceable, RcaError):
-        table = tracer.models.table(node)
-        if isinstance(table, Stored) and table in found.cure and found.is_cured:
-            runs = _Runs(symptom, tracer, node, table, found)
+        if runs := _runs_behind(symptom, found):
             return (
                 runs.merge_setting()
                 or runs.older_sql(undos)
@@ -56,6 +51,25 @@ def by_its_runs(symptom: Symptom, found: Finding, undos: Iterable[tuple[Change, 
                 or found
             )
     return found
+
+
+def stored_before(symptom: Symptom, found: Finding, cure: Cure) -> Evidence | None:
+    """Shows that the table only differs from its SQL because another fault has come since."""
+    with suppress(ReadError, Untraceable, RcaError):
+        runs = _runs_behind(symptom, found)
+        return runs.was_right(cure) if runs else None
+    return None
+
+
+def _runs_behind(symptom: Symptom, found: Finding) -> "_Runs | None":
+    tracer = symptom.tracer
+    node = tracer.project.nodes.get(found.origin.node or "")
+    if node is None or node.materialized != "incremental" or node.is_microbatch:
+        return None
+    table = tracer.models.table(node)
+    if isinstance(table, Stored) and table in found.cure and found.is_cured:
+        return _Runs(symptom, tracer, node, table, found)
+    return None
 
 
 @dataclass
@@ -119,35 +133,37 @@ class _Runs:
         return None
 
     def older_sql(self, undos: Iterable[tuple[Change, Cure]]) -> Finding | None:
-        """Before a change, the SQL gave just the wrong rows, and none of the missing keys."""
-        wrong = self._unlike(self._at_issue(self.table), self._right)
-        stored_keys = Rows(self.table).keys(self.tracer.graph, self._key)
-        missing = self._at_issue(self._right).where(fails(keyed(self._key, stored_keys)))
         for change, cure in undos:
-            then = World(self.tracer, cure, refreshes=True).relation(self._defined)
-            if then is self._defined:
-                continue
-            before = as_stored_in(self.tracer, self.table, then)
-            keys_before = Rows(before).keys(self.tracer.graph, self._key)
-            answer = self.tracer.counts(
-                wrong=wrong.count(),
-                unlike_before=self._unlike(wrong, before).count(),
-                missing=missing.count(),
-                due_before=missing.where(keyed(self._key, keys_before)).count(),
-            )
-            is_unexplained = answer["unlike_before"] or (
-                answer["due_before"] and not answer["wrong"]
-            )
-            if (answer["wrong"] or answer["missing"]) and not is_unexplained:
+            if shown := self.was_right(cure):
                 why = (
                     f"{change.summary}, and the rows that were stored before it were never rebuilt"
                 )
-                claim = f"Wrong and missing rows of {self.node.label}, beside its earlier SQL"
                 found = self._outdated(why)
                 origin = structs.replace(found.origin, commit=change.commit)
-                trail = found.trail.showing(answer.evidence(claim))
+                trail = found.trail.showing(shown)
                 return replace(found, origin=origin, trail=trail, ground=Ground.EARLIER_STATE)
         return None
+
+    def was_right(self, cure: Cure) -> Evidence | None:
+        """With that undone, its SQL gives just the wrong rows, and none of the missing keys."""
+        tracer, key = self.tracer, self._key
+        then = World(tracer, cure, refreshes=True).relation(self._defined)
+        if then is self._defined:
+            return None
+        before = as_stored_in(tracer, self.table, then)
+        stored_keys, keys_before = (Rows(r).keys(tracer.graph, key) for r in (self.table, before))
+        wrong = self._unlike(self._at_issue(self.table), self._right)
+        missing = self._at_issue(self._right).where(fails(keyed(key, stored_keys)))
+        answer = tracer.counts(
+            wrong=wrong.count(),
+            unlike_before=self._unlike(wrong, before).count(),
+            missing=missing.count(),
+            due_before=missing.where(keyed(key, keys_before)).count(),
+        )
+        is_unexplained = answer["unlike_before"] or (answer["due_before"] and not answer["wrong"])
+        if is_unexplained or not (answer["wrong"] or answer["missing"]):
+            return None
+        return answer.evidence(f"Wrong and missing rows of {self.node.label}, beside what it was")
 
     def new_column(self) -> Finding | None:
         """dbt adds a column to the table, and leaves it null in the rows that were there."""

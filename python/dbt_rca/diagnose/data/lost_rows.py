@@ -74,7 +74,13 @@ def _lacking_partner(
     if reference is None:
         return []
     cure = orphans.cure(tracer) if orphans else dropped.cure
-    return reference.dangling(loss.rows, dropped.trail, values, cure)
+    if found := reference.dangling(loss.rows, dropped.trail, values, cure):
+        return found
+    parent = reference.outer.inputs[1].relation
+    if parent is None or reference.is_optional():
+        return []
+    story = f"Or the join is right, and {parent.label} lacks rows."
+    return [dropped.or_else(story, f"Should {parent.label} hold each key that is asked for?")]
 
 
 def _for_a_new_null(tracer: Tracer, loss: Loss, dropped: Finding) -> Finding | None:

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.branches import branches_of, deciding
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.data.loads import is_ordinary
 from dbt_rca.diagnose.data.phrases import some_values
 from dbt_rca.diagnose.data.picking_windows import handed_on
 from dbt_rca.diagnose.data.pivots import null_pivot, picked_by
+from dbt_rca.diagnose.data.spelling import Oddity, oddity
 from dbt_rca.diagnose.data.unmatched import unmatched_join
 from dbt_rca.diagnose.data.value_walk import ValueWalk
 from dbt_rca.domain.causes import Cause
@@ -105,16 +107,23 @@ def unhandled(walk: ValueWalk, joined: Joined, case: exp.Case | exp.If, has: str
         names = [c.name for c in read if c.table == read[0].table]
         item = step.input(read[0].table)
         rows = falling.rows_of(tracer.graph, item) if item.relation else None
+        strange = oddity(tracer, falling, read, deciding(case))
+        if strange is Oddity.GARBLED:
+            why = f"the case for {walk.columns[0]} in {tracer.name_of(step)} meets garbled values"
+            onward = walk.on(walk.trail.saying(why).forking(hints.RIGHT_VALUES))
+            return findings + onward.seeking(Cause.BAD_VALUE_IN_SOURCE).explain(falling, read[0])
         values = f" {some_values(tracer, rows, names)}" if rows else ""
         model = tracer.name_of(step)
         why = f"the case for {walk.columns[0]} in {model} has {has} for {listed(names)}{values}"
         cure = tracer.graph.rewrite(step, _with_first_branch_as_else(step.body, case))
         is_new = not (rows and is_ordinary(tracer, rows, names))
+        # One row makes no new kind of thing.
+        may_be_a_slip = strange is Oddity.RESPELLED or sizes["input_has_a_value"] == 1
         new = f"the new {listed(names)} in {model}, or correct it in the source"
         findings.append(
             replace(
                 found,
-                trail=walk.trail.saying(why),
+                trail=walk.trail.saying(why).forking(hints.BAD_ROWS, when=is_new and may_be_a_slip),
                 rows=rows,
                 columns=tuple(names),
                 cure={step: cure},

@@ -67,7 +67,7 @@ def never_arrived(lack: Lack, orphans: Orphans | None, trail: Trail) -> list[Fin
 def _unless_mistyped(lack: Lack, asking: Rows, found: Finding) -> Finding:
     """A typo makes one key that no other row uses, and that has no place in the parent's count."""
     is_due = lack.ends is not None and lack.ends[2] < lack.ends[0] <= lack.ends[3] + 1
-    if lack.facts["missing_keys"] > 1 or is_due:
+    if lack.facts["missing_keys"] > 1 or is_due or lack.key[1:]:
         return found
     if lack.tracer.count(asking) > 1 and not is_one_load(lack.tracer, asking):
         return found

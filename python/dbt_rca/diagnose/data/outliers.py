@@ -1,5 +1,6 @@
 """Of several values in the bad rows, the one that the good rows never come near."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -82,6 +83,34 @@ def odd_one_out(tracer: Tracer, bad: Rows | Joined, values: Sequence[Expr]) -> O
         f"How far the bad rows lie outside the others' range of {listed(map(tracer.show, values))}"
     )
     return Outlier(named[name], distances[name] > 1, far, answer.evidence(claim, shown))
+
+
+def out_of_scale(tracer: Tracer, bad: Joined, values: Sequence[Expr]) -> Outlier | None:
+    """For a wrong factor, which also is in some rows that pass: its typical size gives it away."""
+    named, is_bad = numbered(values, "v"), column("is_bad")
+    flagged = Joined(bad.step, exp.true(), bad.marked).select(
+        {**named, "is_bad": holds(bad.condition)}
+    )
+    sizes = {name: exp.Abs(this=exp.cast(column(name), "double")) for name in named}
+    measures = {
+        f"{name}_{group}": exp.Avg(this=exp.Ln(this=when(exp.and_(flag, size > 0), size)))
+        for name, size in sizes.items()
+        for group, flag in (("bad", is_bad), ("good", exp.not_(is_bad)))
+    }
+    try:
+        answer = tracer.ask(select(measures, flagged))
+    except QueryFailed:
+        return None  # One of them is no number.
+    ends = {name: (answer[f"{name}_bad"], answer[f"{name}_good"]) for name in named}
+    times = {n: math.exp(abs(a - b)) for n, (a, b) in ends.items() if None not in (a, b)}
+    far = [name for name in times if times[name] > _DWARFS]
+    if len(far) != 1:
+        return None
+    shown: list[Row] = [
+        {"value": tracer.show(named[n]), "times": round(t, 1)} for n, t in times.items()
+    ]
+    claim = "How far the typical size of each value in the bad rows is from that in the others"
+    return Outlier(named[far[0]], True, exp.true(), answer.evidence(claim, shown))
 
 
 def far_above_the_rest(tracer: Tracer, rows: Joined, value: Expr) -> Outlier | None:

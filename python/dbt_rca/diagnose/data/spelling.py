@@ -1,16 +1,21 @@
-"""Keys that would match but for letter case, spaces or leading zeros."""
+"""Keys and labels that would match but for letter case, spaces or leading zeros."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from sqlglot import exp
 
 from dbt_rca.domain.incident import Evidence
 from dbt_rca.sql.build import Expr, among, as_text, column, count, count_if, fails, numbered
 from dbt_rca.sql.relations import Relation, Stored
-from dbt_rca.sql.rows import Rows
+from dbt_rca.sql.rows import Joined, Rows
 from dbt_rca.trace.tracer import Tracer
 
+_LABEL = re.compile(r"\w[\w .&/+-]*")
+_NO_LABELS = ("null", "none", "nan", "n/a", "undefined")
+_LABELS_READ = 20
 _HABITS: dict[str, Callable[[Expr], Expr]] = {
     "trimmed": lambda text: exp.Trim(this=text),
     "lower_case": lambda text: exp.Lower(this=text),
@@ -46,6 +51,26 @@ def misspelled_side(
     odd = any(not mine[name] and usual[name] > 0.8 * others > 0 for name in _HABITS)
     claim = f"Rows of {parent.label} that match when case, spaces and leading zeros are ignored"
     return NearMatch(part, near if odd else None, mine.evidence(claim))
+
+
+class Oddity(Enum):
+    GARBLED = auto()
+    RESPELLED = auto()
+
+
+def oddity(
+    tracer: Tracer, rows: Joined, read: Sequence[Expr], conditions: Sequence[Expr]
+) -> Oddity | None:
+    """How the rows' values differ from the labels that conditions list. None if just by name."""
+    known = {v.name for each in conditions for v in each.find_all(exp.Literal) if v.is_string}
+    if len(read) != 1 or not known or not all(map(_LABEL.fullmatch, known)):
+        return None
+    answer = tracer.ask(rows.select({"v": as_text(read[0])}).distinct().limit(_LABELS_READ))
+    values = [str(record["v"]).strip() for record in answer.records]
+    if all(value.lower() in map(str.lower, known) for value in values):
+        return Oddity.RESPELLED
+    are_labels = (_LABEL.fullmatch(value) and value.lower() not in _NO_LABELS for value in values)
+    return None if any(are_labels) else Oddity.GARBLED
 
 
 def _habits(key: Expr) -> dict[str, Expr]:

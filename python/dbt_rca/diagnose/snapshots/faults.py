@@ -25,15 +25,19 @@ def current_versions(tracer: Tracer, node: Node) -> Rows:
 
 def into_snapshots(tracer: Tracer, findings: Iterable[Finding]) -> list[Finding]:
     """A walk ends at a snapshot that differs from its input. This says why it does."""
-    return [inner for found in findings for inner in _within(tracer, found) or [found]]
+    return [inner for found in findings for inner in _within(tracer, found)]
 
 
 def _within(tracer: Tracer, found: Finding) -> list[Finding]:
     node = tracer.project.nodes.get(found.origin.node or "")
     if not (node and node.kind == "snapshot" and found.at_the_table and found.misheld):
-        return []
+        return [found]
+    kept = found.or_else(
+        f"Or {node.label} rightly keeps those versions, and what reads it must allow for them.",
+        f"Were those rows of {node.label} true at their time?",
+    )
     try:
-        return snapshot_fault(tracer, node, found.at_the_table, found.misheld[0])
+        return snapshot_fault(tracer, node, found.at_the_table, found.misheld[0]) or [kept]
     except (Untraceable, ReadError) as error:
         return [dead_end(found.origin, found.at_the_table, why_not(error), found.misheld[0])]
 

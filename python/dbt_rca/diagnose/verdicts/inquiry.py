@@ -18,7 +18,7 @@ from dbt_rca.diagnose.scene import Scene
 from dbt_rca.diagnose.snapshots import into_snapshots
 from dbt_rca.diagnose.symptoms import severity_of, statement_of, unexplained
 from dbt_rca.diagnose.verdicts.cases import Cases, Sighting, fault_id
-from dbt_rca.diagnose.verdicts.known_faults import known_fault
+from dbt_rca.diagnose.verdicts.known_faults import came_after, known_fault
 from dbt_rca.diagnose.verdicts.triggers import with_its_load
 from dbt_rca.diagnose.verdicts.undoing import CodeChanges
 from dbt_rca.diagnose.verdicts.weighing import Weighing
@@ -153,6 +153,8 @@ class _Inquiry:
             _require_unchanged(symptom)
         if known and known.accounts_for(self._tracer, findings):
             known.take(seen)
+        elif later := came_after(self.cases, symptom, findings):
+            later.take(seen)
         else:
             for found in findings:
                 self.cases.add(_share_of(seen, symptom, result, found, findings), [found])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 from dbt_rca.diagnose.data.finding import Finding
+from dbt_rca.diagnose.data.increments import stored_before
 from dbt_rca.diagnose.data.symptom import Symptom
 from dbt_rca.diagnose.verdicts.cases import Case, Cases, Sighting
 from dbt_rca.domain.causes import Confidence
@@ -48,6 +49,18 @@ def known_fault(cases: Cases, symptom: Symptom) -> KnownFault | None:
                 evidence = answer.evidence(f"{symptom.node.name} passes too {tried.cure_claim}")
                 return KnownFault([case], found, evidence, is_enough=not tried.second_cure)
     return _jointly(symptom, [(case, found) for case, found in known if found.cure])
+
+
+def came_after(cases: Cases, symptom: Symptom, findings: Sequence[Finding]) -> KnownFault | None:
+    """The blamed table holds what was right, and the fault has changed its input since."""
+    if len(findings) != 1 or (node := findings[0].origin.node) is None:
+        return None
+    upstream = set(symptom.tracer.project.ancestors(node))
+    for case, found in cases.proven_in(upstream)[:_KNOWN_FAULTS_TRIED]:
+        is_a_fault_today = found.at_the_table is None
+        if is_a_fault_today and (shown := stored_before(symptom, findings[0], found.cure)):
+            return KnownFault([case], found, shown, is_enough=True)
+    return None
 
 
 def _jointly(symptom: Symptom, known: Sequence[tuple[Case, Finding]]) -> KnownFault | None:

@@ -10,14 +10,11 @@ from dbt_rca.diagnose.data.symptom import Symptom
 from dbt_rca.diagnose.judge import UNTRIED, Ground
 from dbt_rca.diagnose.scene import Scene
 from dbt_rca.diagnose.verdicts.grounds import Age, age_of, grounded
+from dbt_rca.diagnose.verdicts.guards import was_read_before
 from dbt_rca.diagnose.verdicts.undoing import Undo
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.changes import Change, ChangeKind
 from dbt_rca.domain.incident import Alternative, Origin, Trigger
-from dbt_rca.sql.columns import lineage, places_in
-from dbt_rca.sql.graph import in_order
-from dbt_rca.sql.relations import Relation, Select, Stored
-from dbt_rca.worlds.world import World
 
 _LINES_SHOWN = 8
 
@@ -40,7 +37,8 @@ class Weighing:
 
     def _beside_its_past(self, found: Finding) -> Finding:
         """Only a good run of the same code shows that the source was not always like this."""
-        if found.if_always_so is None or (self.scene.last_good and not self.undos):
+        is_same_code = all(undo.trial.ends_it is False for undo in self.undos)
+        if found.if_always_so is None or (self.scene.last_good and is_same_code):
             return found
         return found.against(Rival(found.if_always_so))
 
@@ -78,7 +76,9 @@ class Weighing:
         if not all(self._blames_a_source(found) and found.is_cured for found in findings):
             return [code]
         ages = {self._age(found) for found in findings}
-        only_exposes = not any(self._was_read_before(found, undo) for found in findings)
+        only_exposes = not any(
+            was_read_before(self.symptom, found, undo.cure) for found in findings
+        )
         are_copies = all(found.named_by and not found.alternatives for found in findings)
         if only_exposes and (ages == {Age.NEW} or are_copies):
             return [self._triggered(found, undo.change) for found in findings]
@@ -90,28 +90,6 @@ class Weighing:
             story = f"Or the change is sound, and {findings[0].trail.because[-1]}."
             return [code.against(findings[0].as_rival(story, "May the source send such rows?"))]
         return [code]
-
-    def _was_read_before(self, found: Finding, undo: Undo) -> bool:
-        """The earlier SQL met the same values and coped, so the change took a guard away."""
-        tracer = self.symptom.tracer
-        world = World(tracer, undo.cure, refreshes=True)
-        steps = in_order([world.relation(self.symptom.failing)], tracer.models.behind)
-        tables = {s for s in steps if isinstance(s, Stored) and s.node == found.origin.node}
-        if found.named_by or not found.origin.column:
-            return bool(tables)
-        read = (place for step in steps for place in self._deciding(step, step is steps[-1]))
-        wanted = found.origin.column.lower()
-        return any(table in tables and name.lower() == wanted for table, name in read)
-
-    def _deciding(self, step: Relation, is_the_test: bool) -> list[tuple[Relation, str]]:
-        """The columns behind a step's conditions."""
-        if not isinstance(step, Select):
-            return []
-        graph, definition = self.symptom.tracer.graph, self.symptom.tracer.models.definition
-        parts = [*step.filters, *(c for item in step.inputs for c in item.conditions)]
-        parts += step.group_keys or []
-        parts += step.outputs.values() if is_the_test and self.symptom.is_error else []
-        return [p for at in places_in(graph, step, *parts) for p in lineage(graph, at, definition)]
 
     def _triggered(self, found: Finding, change: Change) -> Finding:
         summary = f"{change.summary}, which let those rows through"
