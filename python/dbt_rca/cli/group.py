@@ -31,6 +31,7 @@ _JOBS = {
         "logs",
         "airflow",
         "spark",
+        "mcp",
     ),
     "Recover": ("plan", "resume", "quarantine", "release", "undo"),
     "Operate": ("demo", "init", "history", "postmortem", "locks", "unlock", "pause", "enable"),
