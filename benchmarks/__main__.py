@@ -18,6 +18,7 @@ COMMANDS = {
         f"{SCALE} --bad-rows 1000000",
     ],
     "diff": ["diff_speed", "diff_speed --engine postgres"],
+    "why": ["why_speed", "why_speed --engine postgres"],
     "projects": ["large_projects", "one_cause"],
     "trace": ["wide_trace"],
     "cluster": ["trino_cluster"],

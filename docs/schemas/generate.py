@@ -17,6 +17,7 @@ from dbt_rca.domain.logs import FollowedReport
 from dbt_rca.domain.plan import Plan, Undone
 from dbt_rca.domain.postmortem import Postmortem
 from dbt_rca.domain.report import Report
+from dbt_rca.domain.why import Why
 
 RECORDS = {
     "report": Report,
@@ -24,6 +25,7 @@ RECORDS = {
     "logs": FollowedReport,
     "trace": Trace,
     "why-missing": WhyMissing,
+    "why": Why,
     "impact": Downstream,
     "diff": Diff,
     "plan": Plan,

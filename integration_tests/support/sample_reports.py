@@ -28,6 +28,7 @@ from dbt_rca.domain.plan import Action, Plan, Repair, Resumed, Step
 from dbt_rca.domain.project import Node, Project, label_of
 from dbt_rca.domain.report import Report, RunSummary
 from dbt_rca.domain.run import Status
+from dbt_rca.domain.why import MetricVerdict, Segment, Why
 from dbt_rca.report import Context
 from dbt_rca.report.postmortem.facts import postmortem_of
 
@@ -315,6 +316,21 @@ HISTORY = History(
 )
 CONTEXT = Context(project=PROJECT, plan=PLAN, history=HISTORY)
 POSTMORTEM = postmortem_of(EPISODE, RUN, earlier=(), history=HISTORY, audit=(), project=PROJECT)
+WHY = Why(
+    node=WHY_MISSING.node or "",
+    metric="sum(revenue)",
+    value=41200,
+    expected=50300,
+    verdict=MetricVerdict.FAULT,
+    statement="sum(revenue) is 41,200; the last 8 Mondays had about 50,300 (-18%)",
+    segments=(Segment(values={"channel": "app"}, value=90, expected=8644, share=0.94),),
+    incidents=(VOLUME_DROP,),
+    without=50050,
+    unexplained=0.03,
+    ruled_out=VOLUME_DROP.ruled_out,
+    history=VOLUME_DROP.metric,
+)
+
 DOCUMENTS = {
     "postmortem": POSTMORTEM,
     "plan": PLAN,
@@ -323,6 +339,7 @@ DOCUMENTS = {
     "failed": failed(REDELIVERY, FAN_OUT, VOLUME_DROP, LOST_CONNECTION, UNKNOWN, notes=("Spent",)),
     "trace": TRACE,
     "why-missing": WHY_MISSING,
+    "why": WHY,
     "impact": DOWNSTREAM,
     "impact beyond dbt": replace(DOWNSTREAM, beyond_dbt=BEYOND_DBT),
     "failed beyond dbt": failed(replace(FAN_OUT, impact=Impact(beyond_dbt=BEYOND_DBT))),

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         plan,
         render,
         trace_rows,
+        why,
         why_missing,
     )
 
@@ -28,6 +29,7 @@ __all__ = [
     "plan",
     "render",
     "trace_rows",
+    "why",
     "why_missing",
 ]
 

@@ -49,8 +49,25 @@ def commits_touching(
 ) -> list[Commit]:
     """The latest commits that changed any of the files, newest first."""
     revisions = f"{since}..{until}" if since else until
-    options = (f"--max-count={limit}", "--format=%H %ct %P", "--no-show-signature")
-    log = _git(project_dir, "log", *options, "--end-of-options", revisions, "--", *files)
+    return _log(project_dir, f"--max-count={limit}", "--end-of-options", revisions, "--", *files)
+
+
+def commit_at(project_dir: Path, ref: str, moment: datetime | None = None) -> Commit | None:
+    """The ref's commit, or the one that it had at that moment."""
+    options = ["--first-parent", f"--before={moment:%Y-%m-%d %H:%M:%S %z}"] if moment else []
+    named = _git(project_dir, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+    found = _log(project_dir, "--max-count=1", *options, named.strip(), "--") if named else []
+    return next(iter(found), None)
+
+
+def files_changed(project_dir: Path, commit: str) -> set[str]:
+    """Those that differ in the work tree, relative to the project."""
+    options = ("--name-only", "--relative", "--no-renames", "-z", "--end-of-options")
+    return set((_git(project_dir, "diff", *options, commit, "--") or "").split("\0")) - {""}
+
+
+def _log(project_dir: Path, *arguments: str) -> list[Commit]:
+    log = _git(project_dir, "log", "--format=%H %ct %P", "--no-show-signature", *arguments)
     return [
         Commit(name, datetime.fromtimestamp(int(seconds), UTC), next(iter(parents), None))
         for name, seconds, *parents in map(str.split, (log or "").splitlines())

@@ -47,9 +47,13 @@ def diagnose(scene: Scene) -> Diagnosis:
         from dbt_rca.diagnose.verdicts.inquiry import inquire
 
         incidents, notes, traces = inquire(scene, checks, errors)
+    return Diagnosis(completed(scene, incidents), tuple(notes), withheld, traces)
+
+
+def completed(scene: Scene, incidents: Sequence[Incident]) -> tuple[Incident, ...]:
+    """With their impact, runbook and times, the most urgent first."""
     blast = Blast(scene.project, scene.run, scene.reader)
-    completed = [_completed(scene, blast, incident) for incident in incidents]
-    return Diagnosis(tuple(sorted(completed, key=_urgency)), tuple(notes), withheld, traces)
+    return tuple(sorted((_completed(scene, blast, each) for each in incidents), key=_urgency))
 
 
 def _completed(scene: Scene, blast: Blast, incident: Incident) -> Incident:

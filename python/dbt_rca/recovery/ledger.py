@@ -84,6 +84,19 @@ def after_run(
     )
 
 
+def after_question(
+    earlier: Aftermath,
+    invocation: Invocation,
+    incidents: Sequence[Incident],
+    footprint: Footprint | None,
+) -> Aftermath:
+    """For a fault that `why` found. It is owed what a failed build of the whole project is."""
+    project = invocation.project
+    asked = replace(invocation, run=replace(invocation.run, command="build"))
+    later = after_run(earlier, asked, incidents, footprint)
+    return replace(later, scope=frozenset(project.nodes), fingerprints=fingerprints(project))
+
+
 def with_footprint(earlier: Aftermath, footprint: Footprint | None) -> Aftermath:
     """It takes the place of those that it only repeats."""
     if footprint is None:

@@ -148,6 +148,8 @@ class _Mends:
         if any(self._project.nodes[n].kind == "snapshot" for n in self._project.parents(node_id)):
             return False
         is_plain = node.materialized in ("table", "view") and not node.has_contract
+        # A model that `why` found wrong runs without an error, mended or not.
+        is_plain = is_plain and node_id not in self._debts.having(Outcome.WARNED)
         return node.kind == "test" or (is_plain and (origin is None or origin.is_input))
 
     def _replay(self, node_id: str, as_stored: frozenset[str]) -> bool | None:

@@ -11,9 +11,10 @@ from dbt_rca.domain.plan import Plan
 from dbt_rca.domain.postmortem import Postmortem
 from dbt_rca.domain.project import Project
 from dbt_rca.domain.report import Report
+from dbt_rca.domain.why import Why
 from dbt_rca.report.page import Page
 
-Document = Report | Trace | WhyMissing | Downstream | Diff | Plan | Postmortem | Page
+Document = Report | Trace | WhyMissing | Why | Downstream | Diff | Plan | Postmortem | Page
 
 
 class Context(Struct, frozen=True, kw_only=True):

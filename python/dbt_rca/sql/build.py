@@ -110,6 +110,10 @@ def as_text(value: Expr) -> Expr:
     return exp.Cast(this=value.copy(), to=exp.DataType(this=exp.DataType.Type.TEXT))
 
 
+def as_double(value: Expr) -> Expr:
+    return exp.Cast(this=value.copy(), to=exp.DataType.build("double"))
+
+
 def total(value: Expr) -> Expr:
     return exp.Sum(this=value.copy())
 

@@ -37,6 +37,10 @@ class Models:
         self._text: dict[Relation, str] = {}
         self._expected: dict[str, None] = {}
 
+    @property
+    def compiler(self) -> Compiler | None:
+        return self._compiler
+
     def expect(self, node_ids: Sequence[str]) -> None:
         """Names the nodes that will be traced, so that one dbt start compiles for them all."""
         self._expected.update(dict.fromkeys(node_ids))

@@ -10,7 +10,7 @@ from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.incident import Evidence, SourceRef
 from dbt_rca.domain.loader_columns import is_credential, load_time_among, source_ref_among
 from dbt_rca.domain.project import Node, Project, as_names
-from dbt_rca.sql.build import Expr, column, count, descending, greatest, least
+from dbt_rca.sql.build import Expr, column, column_names, count, descending, greatest, least
 from dbt_rca.sql.conditions import bind_columns, parse_condition, spelled
 from dbt_rca.sql.relations import Relation, Stored
 from dbt_rca.sql.rows import Rows
@@ -47,6 +47,14 @@ def loading_of(tracer: Tracer, relation: Relation) -> Loading:
     )
     batch = declared or by_loader or source_ref_among(columns)
     return Loading(batch, not (declared or by_loader), _load_time(tracer, node, relation))
+
+
+def batch_column(tracer: Tracer, relation: Relation) -> str | None:
+    """The one column that best tells batches apart. A loader's time is one for many of them."""
+    loading = loading_of(tracer, relation)
+    is_a_time = loading.time is not None and list(loading.batch) == column_names(loading.time)
+    names = source_ref_among(relation.columns) if is_a_time else ()
+    return next(iter(names or loading.batch), None)
 
 
 def bookkeeping(tracer: Tracer, relation: Relation) -> set[str]:

@@ -15,11 +15,13 @@ from dbt_rca.domain.flags import Flags
 from dbt_rca.domain.plan import Plan
 from dbt_rca.domain.report import Report
 from dbt_rca.domain.terminal import Terminal
+from dbt_rca.domain.why import Asked, Why
 from dbt_rca.workflows import build as building
 from dbt_rca.workflows import diff as diffing
 from dbt_rca.workflows import explain as explaining
 from dbt_rca.workflows import nightly as checking
 from dbt_rca.workflows import planning, questions
+from dbt_rca.workflows.why import explain_metric
 from dbt_rca.workflows.workspace import Workspace
 
 
@@ -60,6 +62,22 @@ def trace_rows(model: str, condition: str, **where: Unpack[Where]) -> Trace:
 def why_missing(model: str, start: str, condition: str, **where: Unpack[Where]) -> WhyMissing:
     """Where the rows of `start` that meet a SQL condition were lost on their way to the model."""
     return SECRETS.scrub(questions.why_missing(_workspace(where), model, start, condition))
+
+
+def why(
+    model: str,
+    metric: str,
+    *,
+    where: str | None = None,
+    against: str | None = None,
+    since: str | None = None,
+    by: str | Iterable[str] = (),
+    **flags: Unpack[Where],
+) -> Why:
+    """Where a number moved, and whether a fault moved it. The options are the command's."""
+    columns = (by,) if isinstance(by, str) else tuple(by)
+    asked = Asked(metric=metric, where=where, against=against, since=since, by=columns)
+    return explain_metric(_workspace(flags), model, asked)[0]
 
 
 def impact_of(

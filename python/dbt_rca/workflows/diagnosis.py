@@ -39,7 +39,7 @@ def report_on(
 ) -> Report:
     """A warehouse that cannot be read is a note. With `strict`, a wrong setup is an error."""
     run = invocation.run
-    report = Report(status=run.status, run=_summary(invocation), notes=invocation.notes)
+    report = Report(status=run.status, run=summary_of(invocation), notes=invocation.notes)
     if any(result.needs_attention for result in run.results):
         read = warehouse and not invocation.signalled and bool(invocation.project.nodes)
         report = _diagnosed(workspace, invocation, report, request, read=read, strict=strict)
@@ -108,7 +108,7 @@ def _diagnosed(
     return replace(report, incidents=diagnosis.incidents).noting(*diagnosis.notes)
 
 
-def _summary(invocation: Invocation) -> RunSummary:
+def summary_of(invocation: Invocation) -> RunSummary:
     run, project = invocation.run, invocation.project
     return RunSummary(
         command=run.command,

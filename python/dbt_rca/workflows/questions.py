@@ -27,7 +27,7 @@ def trace(workspace: Workspace, model: str, where: str) -> Trace:
 
     project = workspace.project()
     node = project.find(model)
-    with _tracing(workspace, project, node) as tracer:
+    with tracing(workspace, project, node) as tracer:
         return SECRETS.scrub(backward.trace(tracer, tracer.project.find(node.id), where))
 
 
@@ -36,7 +36,7 @@ def why_missing(workspace: Workspace, model: str, start: str, where: str) -> Why
 
     project = workspace.project()
     node, first = project.find(model), project.find(start)
-    with _tracing(workspace, project, node) as tracer:
+    with tracing(workspace, project, node) as tracer:
         nodes = tracer.project.find(node.id), tracer.project.find(first.id)
         return SECRETS.scrub(forward.why_missing(tracer, *nodes, where))
 
@@ -89,12 +89,12 @@ def _from_warehouse(
 ) -> tuple[list[str], list[str]]:
     from dbt_rca.trace.reach import reached_by
 
-    with _tracing(workspace, project, node) as tracer:
+    with tracing(workspace, project, node) as tracer:
         return reached_by(tracer, tracer.project.find(node.id), column)
 
 
 @contextmanager
-def _tracing(workspace: Workspace, project: Project, asked: Node) -> Iterator["Tracer"]:
+def tracing(workspace: Workspace, project: Project, asked: Node) -> Iterator["Tracer"]:
     from dbt_rca.trace.tracer import Tracer
     from dbt_rca.warehouse import open_reader
 

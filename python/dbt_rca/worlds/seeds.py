@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from dbt_rca.dbt_io.seeds import UNREADABLE, seed_lines
-from dbt_rca.domain.project import Node
+from dbt_rca.domain.project import Node, Project
 from dbt_rca.sql.build import written
 from dbt_rca.sql.flatten import Untraceable
 from dbt_rca.sql.relations import Relation, Stored
@@ -16,11 +16,17 @@ from dbt_rca.worlds.values import as_stored_in
 _MOST_VALUES = 30_000
 
 
-def seed_rows(tracer: Tracer, seed: Node, table: Relation, as_text: Sequence[str] = ()) -> Relation:
+def seed_rows(
+    tracer: Tracer,
+    seed: Node,
+    table: Relation,
+    as_text: Sequence[str] = (),
+    project: Project | None = None,
+) -> Relation:
     """In the types that its table has, which dbt keeps unless it is fully refreshed."""
     assert isinstance(table, Stored)
     try:
-        header, *rows = filter(None, seed_lines(tracer.project, seed))
+        header, *rows = filter(None, seed_lines(project or tracer.project, seed))
     except UNREADABLE as error:
         raise Untraceable(f"the file of {seed.label} cannot be read") from error
     if [name.strip().lower() for name in header] != [name.lower() for name in table.columns]:

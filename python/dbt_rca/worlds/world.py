@@ -37,6 +37,12 @@ class World:
         is_kept = node and (node.id in self.kept or (node.keeps_history and not self.refreshes))
         return None if is_kept else self.tracer.models.definition(stored)
 
+    def behind(self, relation: Relation) -> tuple[Relation, ...]:
+        """What it reads here."""
+        if not isinstance(relation, Stored):
+            return relation.reads
+        return (defined,) if (defined := self.definition(relation)) else ()
+
     def editing(self, edits: Edits) -> "World":
         return replace(self, edits={**self.edits, **edits})
 

@@ -16,6 +16,7 @@ SAYS = {
     "failed": "orders_0601_fix.csv",
     "trace": "orders_0601_fix.csv",
     "why-missing": "superseded",
+    "why": "41,200",
     "impact": "Revenue dashboard",
     "impact beyond dbt": "Churn",
     "failed beyond dbt": "Churn",

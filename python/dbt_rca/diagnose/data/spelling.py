@@ -39,8 +39,8 @@ def misspelled_side(
     tracer: Tracer, parent: Stored, key: Sequence[Expr], wanted: Relation
 ) -> NearMatch | None:
     asked = list(map(column, wanted.columns))
-    loosely = Rows(wanted).select(numbered(map(_bare, asked)))
-    near = Rows(parent, among(map(_bare, key), loosely))
+    loosely = Rows(wanted).select(numbered(map(bare_key, asked)))
+    near = Rows(parent, among(map(bare_key, key), loosely))
     mine = tracer.ask(near.select(_habits(key[0])))
     if not mine["n"]:
         return None
@@ -86,5 +86,5 @@ def _differing_part(tracer: Tracer, near: Rows, key: Sequence[Expr], wanted: Rel
     return sizes.index(max(sizes))
 
 
-def _bare(key: Expr) -> Expr:
+def bare_key(key: Expr) -> Expr:
     return _HABITS["unpadded"](exp.Lower(this=exp.Trim(this=as_text(key))))

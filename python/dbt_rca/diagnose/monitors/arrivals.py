@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.attribution.ranking import rank_segments
 from dbt_rca.diagnose.data.bad_input import arrived_bad
 from dbt_rca.diagnose.data.duplicates import Duplicates
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.data.phrases import from_batches
 from dbt_rca.diagnose.judge import Ground
 from dbt_rca.diagnose.monitors.headcount import Headcount
-from dbt_rca.diagnose.monitors.segments import rank_segments
 from dbt_rca.diagnose.monitors.staleness import last_delivery
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.incident import Prevention
@@ -72,9 +72,9 @@ def unusual_arrivals(walk: Headcount, source: Stored) -> list[Finding]:
             " If they are, add the date to the test's exclude_dates."
         ),
     )
-    if ranking is None or ranking.best.inside.expected > ranking.best.inside.observed / 5:
+    if ranking is None or ranking.cell.before.rows / walk.periods > ranking.cell.now.rows / 5:
         return [found]  # The extra rows cannot be told from the ordinary ones.
-    extra = walk.rows.where(ranking.best.condition)
+    extra = walk.rows.where(ranking.condition)
     return [
         replace(
             found,

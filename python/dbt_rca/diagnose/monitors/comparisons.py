@@ -5,6 +5,7 @@ from datetime import datetime
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.attribution.ranking import rank_differences
 from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.absence import Absent
 from dbt_rca.diagnose.data.experiments import differences
@@ -21,13 +22,15 @@ from dbt_rca.sql.build import (
     among,
     any_of,
     column,
+    column_names,
     fails,
     greatest,
     is_null,
     least,
     numbered,
+    substitute,
 )
-from dbt_rca.sql.conditions import bind_columns, known_column, parse_condition
+from dbt_rca.sql.conditions import bind_columns, known_column, parse_condition, spelled
 from dbt_rca.sql.flatten import Untraceable
 from dbt_rca.sql.graph import keyed
 from dbt_rca.sql.relations import Stored
@@ -77,7 +80,26 @@ def explain_reconciliation(alarm: Alarm) -> list[Finding]:
     odd = alarm.having("rca_reason", "not_finite", "all_null")
     findings = [found for part in (odd.by("rca_column") if odd else []) for found in _odd_sum(part)]
     rest = alarm.lacking("rca_reason", "not_finite", "all_null")
-    return findings + (_totals_at_odds(rest) if rest else [])
+    return findings + (_totals_at_odds(_with_segments(rest)) if rest else [])
+
+
+def _with_segments(alarm: Alarm) -> Alarm:
+    """Says in which values of the columns that both tables have the totals differ."""
+    part = alarm.having("rca_column", None) or alarm.by("rca_column")[0]
+    upstream, spans = _upstream(alarm), all_of(_periods_at_odds(part))
+    renames = _renames(alarm)
+    theirs = {
+        name: found
+        for name in alarm.table.columns
+        if (found := spelled(renames.get(name.lower(), name), upstream.relation.columns))
+    }
+    summed = part["rca_column"] and alarm.column(part["rca_column"])
+    if not theirs.keys() >= {*column_names(spans), *filter(None, [summed])}:
+        return alarm
+    there = substitute(spans, {name: column(found) for name, found in theirs.items()})
+    ours, upstream = alarm.tested.where(spans), upstream.where(there)
+    ranking = rank_differences(alarm.tracer, ours, upstream, theirs, summed)
+    return replace(alarm, trail=ranking.told(alarm.trail)) if ranking else alarm
 
 
 def _odd_sum(alarm: Alarm) -> list[Finding]:
@@ -181,6 +203,9 @@ def _upstream(alarm: Alarm) -> Rows:
 
 
 def _upstream_column(alarm: Alarm, upstream: Rows, name: str) -> Expr:
-    renames = {k.lower(): v for k, v in (alarm.arguments.get("upstream_columns") or {}).items()}
-    table = upstream.relation
+    table, renames = upstream.relation, _renames(alarm)
     return column(known_column(renames.get(name.lower(), name), table.columns, table.label))
+
+
+def _renames(alarm: Alarm) -> dict[str, str]:
+    return {k.lower(): v for k, v in (alarm.arguments.get("upstream_columns") or {}).items()}

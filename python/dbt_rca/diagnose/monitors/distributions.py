@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.attribution.comparison import Comparison
 from dbt_rca.diagnose.data.defect import outdated_table
 from dbt_rca.diagnose.data.finding import Finding, Trail, dead_end
 from dbt_rca.diagnose.data.time_shifts import shifted_time
@@ -11,7 +12,6 @@ from dbt_rca.diagnose.monitors.alarm import Alarm
 from dbt_rca.diagnose.monitors.categories import changed_categories
 from dbt_rca.diagnose.monitors.means import has_moved, moved_numbers
 from dbt_rca.diagnose.monitors.periods import Periods, type_behind
-from dbt_rca.diagnose.monitors.segments import Comparison
 from dbt_rca.diagnose.monitors.unjudged import unusable
 from dbt_rca.domain.incident import Metric
 from dbt_rca.sql.build import Expr, all_of, column, fails

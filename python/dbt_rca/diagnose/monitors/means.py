@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.attribution.comparison import Comparison
+from dbt_rca.diagnose.attribution.ranking import rank_segments
 from dbt_rca.diagnose.data.distortions import Distortion
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.rescaling import rescaled_numbers
-from dbt_rca.diagnose.monitors.segments import Comparison, rank_segments
 from dbt_rca.domain.causes import Cause
 from dbt_rca.sql.build import Expr, any_of, column, count, when
 from dbt_rca.sql.relations import Relation, Stored
@@ -33,7 +34,7 @@ def moved_numbers(tracer: Tracer, compared: Comparison, name: str, trail: Trail)
     if not has_moved(tracer, compared, name):
         return None
     if ranking := rank_segments(tracer, compared, column(name), [name]):
-        trail, segment = ranking.told(trail), ranking.best.condition
+        trail, segment = ranking.told(trail), ranking.condition
         own = replace(compared, usual=compared.before.where(segment).condition)
         # A segment has its own usual level, unless it is new, as a file is.
         compared = own if tracer.count(own.before) else compared

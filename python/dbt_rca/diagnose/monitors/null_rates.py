@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.attribution.comparison import Comparison
+from dbt_rca.diagnose.attribution.ranking import rank_segments
 from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.values import BadValues
 from dbt_rca.diagnose.monitors.alarm import Alarm
-from dbt_rca.diagnose.monitors.segments import Comparison, rank_segments
 from dbt_rca.diagnose.monitors.unjudged import not_finite, unusable
 from dbt_rca.diagnose.verdicts.cases import fault_id
 from dbt_rca.domain.causes import Cause
@@ -37,8 +38,8 @@ class _RisingNulls(BadValues):
         ranking = rank_segments(tracer, compared, _flag(name), [name]) if compared else None
         if ranking is None:
             return super().at_source(stored)
-        narrows = self.were_usual and ranking.best.support >= _WHOLE_CHANGE
-        rows = self.rows.where(ranking.best.condition) if narrows else self.rows
+        narrows = self.were_usual and ranking.share >= _WHOLE_CHANGE
+        rows = self.rows.where(ranking.condition) if narrows else self.rows
         findings = BadValues.at_source(replace(self, rows=rows), stored)
         return [replace(found, trail=ranking.told(found.trail)) for found in findings]
 

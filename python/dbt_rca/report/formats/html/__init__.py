@@ -15,13 +15,15 @@ from pygments.token import Token, is_token_subtype
 
 from dbt_rca.domain import wording
 from dbt_rca.domain.report import Report
+from dbt_rca.domain.why import Why
 from dbt_rca.report import phrases
 from dbt_rca.report.context import Context, Document
 from dbt_rca.report.formats.html.chart import chart_of
 from dbt_rca.report.formats.html.layout import draw
 from dbt_rca.report.formats.html.lineage import lineage_of
+from dbt_rca.report.formats.html.waterfall import waterfall_of
 from dbt_rca.report.page import Code
-from dbt_rca.report.pages import page_of, plan, recent, run
+from dbt_rca.report.pages import page_of, plan, recent, run, why
 
 _COLOURED = (Token.Keyword, Token.String.Single, Token.Number, Token.Comment)
 
@@ -29,6 +31,8 @@ _COLOURED = (Token.Keyword, Token.String.Single, Token.Number, Token.Comment)
 def render(document: Document, context: Context) -> str:
     if isinstance(document, Report):
         return _environment().get_template("run.html").render(report=document, context=context)
+    if isinstance(document, Why):
+        return _environment().get_template("why.html").render(report=document, context=context)
     return _environment().get_template("page.html").render(page=page_of(document, context))
 
 
@@ -49,11 +53,12 @@ def _environment() -> Environment:
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         wording=wording,
         phrases=phrases,
-        pages={"run": run, "plan": plan, "recent": recent},
+        pages={"run": run, "plan": plan, "recent": recent, "why": why},
         Code=Code,
         lineage_of=lineage_of,
         draw=draw,
         chart_of=chart_of,
+        waterfall_of=waterfall_of,
     )
     environment.filters.update(highlighted=_highlighted, markdown=_markdown)
     environment.tests.update(web_address=_is_web_address)

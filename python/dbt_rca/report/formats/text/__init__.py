@@ -12,11 +12,13 @@ from rich.text import Text
 from dbt_rca.domain.diff import Diff
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.report import Report
+from dbt_rca.domain.why import Why
 from dbt_rca.report.context import Context, Document
 from dbt_rca.report.formats.text.blocks import page_lines
 from dbt_rca.report.formats.text.diff import diff_lines
 from dbt_rca.report.formats.text.layout import Layout
 from dbt_rca.report.formats.text.summary import incident_lines, summary_lines
+from dbt_rca.report.formats.text.why import why_lines
 from dbt_rca.report.pages import page_of
 
 _WIDEST = 110
@@ -42,6 +44,8 @@ def _lines(document: Document, context: Context, layout: Layout) -> Iterable[Tex
         return summary_lines(document, context, layout)
     if isinstance(document, Diff):
         return diff_lines(document, context, layout)
+    if isinstance(document, Why):
+        return why_lines(document, context, layout)
     return page_lines(page_of(document, context), layout, context.verbose)
 
 

@@ -46,24 +46,24 @@ def summary_lines(report: Report, context: Context, layout: Layout) -> Iterator[
         yield Text(" · ").join([title, *remarks])
         return
 
-    yield layout.tagged(title, _tag(incidents[0])) if len(incidents) == 1 else title
+    yield layout.tagged(title, tag_of(incidents[0])) if len(incidents) == 1 else title
     if error := phrases.unexplained_error(report):
         yield Text()
         yield from layout.hanging("  ", styled(error.strip()))
-    then, notes = _then(context), [("Note", note) for note in report.notes]
+    then, notes = then_of(context), [("Note", note) for note in report.notes]
     if len(incidents) == 1:
         yield from [Text()] if context.verbose or error else []
         yield from incident_lines(incidents[0], context, layout, then)
-        yield from _apart(notes, layout)
+        yield from fact_lines(notes, layout)
         return
     for number, incident in enumerate(incidents[:_TOLD_IN_FULL], start=1):
         yield Text()
-        yield layout.tagged(Text(f"Incident {number} of {len(incidents)}"), _tag(incident))
+        yield layout.tagged(Text(f"Incident {number} of {len(incidents)}"), tag_of(incident))
         yield from incident_lines(incident, context, layout)
     if rest := incidents[_TOLD_IN_FULL:]:
         yield Text()
         yield from _in_brief(rest, layout)
-    yield from _apart([*then, *notes], layout)
+    yield from fact_lines([*then, *notes], layout)
 
 
 def incident_lines(
@@ -72,7 +72,7 @@ def incident_lines(
     """What broke, why, what is wrong now and what to do. The rest is added while it fits."""
     facts = [fact for fact in (*_facts_of(incident, context), *then) if fact[1]]
     if context.verbose:
-        return [*_story(incident.statement, incident.because, layout), *_apart(facts, layout)]
+        return [*_story(incident.statement, incident.because, layout), *fact_lines(facts, layout)]
 
     def lines(because: Sequence[str], labels: Collection[str]) -> list[Text]:
         kept = [fact for fact in facts if fact[0] in labels]
@@ -116,7 +116,7 @@ def _facts_of(incident: Incident, context: Context) -> list[tuple[str, str]]:
     ]
 
 
-def _apart(facts: Sequence[tuple[str, str]], layout: Layout) -> list[Text]:
+def fact_lines(facts: Sequence[tuple[str, str]], layout: Layout) -> list[Text]:
     return [Text(), *_labelled(facts, layout)] if facts else []
 
 
@@ -125,7 +125,7 @@ def _labelled(facts: Sequence[tuple[str, str]], layout: Layout) -> Iterator[Text
     return layout.labelled(shown, "  ")
 
 
-def _then(context: Context) -> list[tuple[str, str]]:
+def then_of(context: Context) -> list[tuple[str, str]]:
     plan = context.plan
     if not plan or not plan.steps:
         return []
@@ -141,7 +141,7 @@ def _hold_command(incident: Incident, context: Context) -> str:
     )
 
 
-def _tag(incident: Incident) -> Text:
+def tag_of(incident: Incident) -> Text:
     colour = "green" if incident.confidence is Confidence.PROVEN else "yellow"
     return Text(" · ".join(phrases.tags(incident)), colour)
 

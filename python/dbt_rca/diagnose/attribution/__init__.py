@@ -1,0 +1,1 @@
+"""Where a change is: the few segments, of up to three columns each, that hold it."""
