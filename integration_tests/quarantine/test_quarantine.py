@@ -10,10 +10,12 @@ import pytest
 
 from dbt_rca.domain.holds import SOURCE_MACRO
 from support import warm
+from support.channels import Slack
 from support.held_shop import assert_all_hold, killed_at_each_write, load, open_shop, rows_of
 
 FIRST, SECOND, THIRD = ([(n, 10 * n) for n in ids] for ids in (range(1, 9), (11, 12), (21,)))
 HOLD = ("quarantine", "source:raw.orders", "--where", "file_name = '2.csv'")
+AT_FULL_SIZE = "RCA_TEST_EXAMPLES" in os.environ
 REASON = ("--reason", "it's \\ {{ odd }} $$; 100%")
 
 
@@ -28,6 +30,8 @@ def with_the_macro(project):
 
 @pytest.mark.slow_on_trino
 def test_hold_resume_full_refresh_release_and_resume(new_project, engine, tmp_path):
+    if engine == "duckdb" and not AT_FULL_SIZE:
+        pytest.skip("Without RCA_TEST_EXAMPLES, the demo and the twins stand for DuckDB")
     shop = open_shop(new_project(engine), FIRST)
     load(shop, 2, SECOND)
     load(shop, 3, THIRD)
@@ -74,14 +78,17 @@ def test_a_build_holds_a_proven_batch_by_itself_and_alerts_with_the_undo(served)
     auto = {"HOLDS": "auto"}
     served.dbt("build", env=auto, exits=0)
     load(served, 2, FIRST[:2], "again")
-    report = json_of(served, "build", "--lock", "hard", env=auto)
+    with Slack() as slack:
+        alerting = {"DBT_RCA_SLACK_WEBHOOK": slack.url, "NO_PROXY": "*"}
+        report = json_of(served, "build", "--lock", "hard", env=auto | alerting)
     [incident], [hold] = report["incidents"], report["held"]
     assert (report["status"], hold["rows"], hold["where"]) == (
         "warned",
         2,
         "file_name = 'again.csv'",
     )
-    assert f"dbt-rca release {incident['id']}" in incident["next_step"]
+    [alert] = slack.texts
+    assert f"dbt-rca release {incident['id']}" in alert
     assert_all_hold(served, FIRST)
     assert json_of(served, "locks")["locks"] == []
 
@@ -125,7 +132,9 @@ def test_only_a_reader_of_the_source_reads_the_view(served):
         db.execute(f"drop owned by {reader}, {outsider}", f"drop role {reader}, {outsider}")
 
 
-@pytest.mark.skipif("RCA_TEST_EXAMPLES" not in os.environ, reason="It starts dbt-rca 50 times")
+@pytest.mark.skipif(
+    not AT_FULL_SIZE, reason="It starts dbt-rca for each write. Set RCA_TEST_EXAMPLES"
+)
 def test_a_kill_at_any_write_loses_nothing(new_project, engine):
     shop = with_the_macro(open_shop(new_project(engine, with_package=True), FIRST))
     load(shop, 2, SECOND)

@@ -49,6 +49,8 @@ def headline(report: Report) -> str:
         return f"{incidents} behind {trouble}" if trouble else incidents
     if report.status is Status.WARNED and not counts:
         return "Warned: nothing was verified"
+    if report.status is Status.WARNED and report.notes and not trouble:
+        return "Warned: nothing failed, but see the notes"
     if report.status is not Status.PASSED:
         return f"{report.status.capitalize()}: {trouble or 'no cause was found'}"
     passed = counts.get("pass", 0) + counts.get("success", 0)

@@ -1,19 +1,23 @@
 """Why chosen input rows are not in a model."""
 
+from contextlib import suppress
+
 from msgspec.structs import replace
 from sqlglot import exp
 
 from dbt_rca.domain.answers import Verdict, WhyMissing
 from dbt_rca.domain.errors import RcaError
+from dbt_rca.domain.holds import obeys_holds
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.reading import ReadError
-from dbt_rca.domain.wording import counted
-from dbt_rca.sql.build import column, count_distinct, select
+from dbt_rca.domain.wording import counted, utc
+from dbt_rca.sql.build import all_of, column, count, count_distinct, select
 from dbt_rca.sql.flatten import Untraceable
 from dbt_rca.sql.relations import Relation, Select, Stored
 from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.carrier import Carrier
 from dbt_rca.trace.choosing import chosen_rows
+from dbt_rca.trace.holds import HELD, as_written, read_ledger, table_at
 from dbt_rca.trace.losses import Loss, losing_operator, winners_over
 from dbt_rca.trace.microbatch import outside_next_batches
 from dbt_rca.trace.tracer import Tracer
@@ -28,6 +32,42 @@ def why_missing(tracer: Tracer, model: Node, start: Node, where: str) -> WhyMiss
         raise RcaError(f"{start.label} is not upstream of {model.label}.{known}")
     tracer.models.expect([model.id])
     rows, row_count = chosen_rows(tracer, start, where)
+    answer = _of_rows_that_dbt_sees(tracer, model, start, rows, row_count)
+    held = _held(tracer, start, rows)
+    if held is None:
+        return answer
+    if answer.verdict in (Verdict.NEVER_ARRIVED, Verdict.PRESENT):
+        return replace(held, row_count=row_count + held.row_count)
+    return replace(answer, notes=(*answer.notes, held.statement))
+
+
+def _held(tracer: Tracer, start: Node, chosen: Rows) -> WhyMissing | None:
+    """A source's relation lacks its held rows, so they are counted in the table itself."""
+    if start.kind != "source" or not obeys_holds(tracer.project):
+        return None
+    with suppress(ReadError):
+        ledger = read_ledger(tracer.reader, start.relation, [HELD])
+        table = table_at(str(start.relation), tracer.reader.dialect)
+        for rule in ledger.active if ledger else ():
+            is_held = all_of(as_written(rule.filter.dropped), chosen.condition)
+            query = exp.select(count().as_("n")).from_(table).where(is_held)
+            if found := int(tracer.reader.query(query.sql(tracer.reader.dialect))[0]["n"]):
+                hold, how_many = rule.hold, counted(found, "row")
+                return WhyMissing(
+                    verdict=Verdict.DROPPED,
+                    statement=f"Quarantine holds {how_many} of {start.label} as {hold.id}.",
+                    node=start.id,
+                    sql=hold.where,
+                    row_count=found,
+                    notes=(f"Held by {hold.owner} since {utc(hold.since)} ({hold.reason}).",),
+                )
+    return None
+
+
+def _of_rows_that_dbt_sees(
+    tracer: Tracer, model: Node, start: Node, rows: Rows, row_count: int
+) -> WhyMissing:
+    project, upstream = tracer.project, tracer.project.ancestors(model.id)
     if row_count == 0:
         statement = f"No row of {start.label} meets the condition, so it never arrived there."
         return WhyMissing(verdict=Verdict.NEVER_ARRIVED, statement=statement, node=start.id)

@@ -4,6 +4,7 @@ import pytest
 
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.quarantine import conditions
+from dbt_rca.trace.forward import why_missing
 from support.holding import HoldingShop
 
 # Ids 1 to 4 came on the 1st, and 5 to 8 on the 2nd.
@@ -117,3 +118,17 @@ def test_a_condition_must_be_about_one_row_and_mean_the_same_tomorrow(shop):
     for where, message in refused.items():
         with pytest.raises(RcaError, match=message):
             shop.hold_where("orders", where)
+
+
+def test_why_missing_names_the_hold_and_does_not_say_that_the_row_never_came(shop):
+    _, rule = shop.hold_where("orders", "id = 9")
+    shop.build(diagnosed=False)
+
+    def ask(where):
+        return why_missing(shop.w.tracer(), shop.w.nodes["fct"], shop.w.nodes["orders"], where)
+
+    for where, chosen in (("id = 9", 1), ("id >= 8", 2)):
+        answer = ask(where)
+        assert (answer.verdict, answer.sql, answer.row_count) == ("dropped", "id = 9", chosen)
+        assert rule.hold.id in answer.statement
+    assert (ask("id = 8").verdict, ask("id = 10").verdict) == ("present", "never_arrived")

@@ -41,7 +41,7 @@ def load(shops, day, ids, file=None):
         shop.sql(statement)
 
 
-# Real dbt runs the other kinds, in integration_tests/quarantine.
+# RCA_TEST_EXAMPLES goes on through the other kinds.
 @pytest.mark.parametrize("seed", range(5, 5 + int(os.environ.get("RCA_TEST_EXAMPLES", 2))))
 def test_hold_resume_release_and_resume_equal_the_twins(seed):
     chance, kind = random.Random(seed), list(KINDS)[seed % len(KINDS)]

@@ -42,7 +42,7 @@ def _facts(effect: Effect, is_hold: bool) -> Pairs:
         return listed(map(label_of, nodes), 3)
 
     share = effect.rows / max(effect.source_rows, 1)
-    sound = "no incident blames any of them" if effect.sound_rows is None else None
+    sound = "all, as far as any incident shows" if effect.sound_rows is None else None
     sound = sound or f"{counted(effect.sound_rows or 0, 'row')} that no incident blames"
     corrections = counted(effect.corrections, "row differs", "rows differ")
     with_them: Pairs = [

@@ -1,5 +1,6 @@
 """`quarantine` and `release`. `confirm` sees what would change, and raises to turn it down."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace as with_fields
@@ -62,6 +63,8 @@ def quarantine(
     job_name: str | None = None,
 ) -> Quarantine:
     jobs, reason = jobs_here(workspace, job_name), SECRETS.scrub(" ".join(reason.split()))
+    if where is not None and re.fullmatch(r"[0-9a-f]{8}", subject):
+        raise RcaError("An incident says which rows to hold. --where goes with source:NAME.TABLE.")
     job, incident = (jobs[0], None) if where is not None else _find_incident(jobs, subject)
     refuse_while_running(job)
     project = _project(job)

@@ -80,7 +80,8 @@ def reading(job: Job, invocation: Invocation) -> Iterator[tuple[Tracer, Compiler
             require_support(reader)
             yield Tracer(invocation.project, reader, compiler), compiler
         except (ReadError, Untraceable) as error:
-            raise RcaError(f"Nothing was done: {error}") from None
+            said = str(error).partition("\n")[0]  # The rest quotes SQL that the user never wrote.
+            raise RcaError(f"Nothing was done: {said}") from None
 
 
 def as_invocation(job: Job, project: Project) -> Invocation:
