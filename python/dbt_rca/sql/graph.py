@@ -11,17 +11,26 @@ from dbt_rca.sql.build import (
     Expr,
     all_of,
     among,
+    column,
     identifier,
     row_key,
     select,
     table,
     written,
 )
-from dbt_rca.sql.key_lists import can_be_a_join, hashed, in_list, whole_number_in, within
+from dbt_rca.sql.key_lists import (
+    can_be_a_join,
+    count_without_texts,
+    hashed,
+    in_list,
+    whole_number_in,
+    within,
+)
 from dbt_rca.sql.relations import Opaque, Relation, Select, SetOperation, Stored
 from dbt_rca.sql.stored_types import PlainTypes
 
 Step = TypeVar("Step")
+_NUMBER = "rca_number"
 
 
 @dataclass(frozen=True)
@@ -128,6 +137,7 @@ class Graph:
     def _completed(self, part: Expr, pinned: Pinned) -> tuple[Expr, list[Relation]]:
         """Changes it into what the engine is sent, and lists the relations that it still reads."""
         self._tune_key_tests(part, pinned)
+        count_without_texts(part, self._types.of, has_rows=type(self.dialect) is DuckDB)
         read = [(t, relation) for t in part.find_all(exp.Table) if (relation := self.get(t))]
         for reference, stored in read:
             if isinstance(stored, Stored):
@@ -174,9 +184,14 @@ class Graph:
                 texts = [key for (key,) in pinned.lists[keys]]
                 test.replace(in_list(subject, texts, self._types.of))
                 continue
+            number = whole_number_in(subject, self._types.of) if keys in pinned.spans else None
+            if number and is_all_of_them:
+                number = number.copy()
+                test.set("this", number.copy())
+                query.this.set("expressions", [column(_NUMBER)])
             if type(self.dialect) is Postgres and not can_be_a_join(test):
                 query.set("this", hashed(query.this))
-            if keys in pinned.spans and (number := whole_number_in(subject, self._types.of)):
+            if number:
                 test.replace(exp.Paren(this=all_of(within(number, pinned.spans[keys]), test)))
 
     def _body(self, relation: Relation, pinned: Pinned) -> Expr:
@@ -184,7 +199,10 @@ class Graph:
             return _written(relation, pinned.lists[relation])
         body = _inlined(relation)
         if relation in pinned.spans and (number := self.number_behind(relation)):
-            body = cast(exp.Select, body).where(within(number, pinned.spans[relation]))
+            numbers = cast(exp.Select, body).where(within(number, pinned.spans[relation]))
+            numbers.set("expressions", [number.copy().as_(identifier(_NUMBER))])
+            both = {relation.columns[0]: row_key([column(_NUMBER)]), _NUMBER: column(_NUMBER)}
+            body = select(both, numbers)
         return body.copy()
 
     def _cte(self, relation: Relation, body: Expr) -> exp.CTE:

@@ -1,4 +1,4 @@
-"""Writes `row_key in (keys)` in the form that an engine runs fastest. The meaning stays."""
+"""Writes tests and counts of a `row_key` as an engine runs them fastest. The meaning stays."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -10,6 +10,8 @@ from dbt_rca.sql.build import (
     NULL_KEY,
     Expr,
     all_of,
+    count,
+    count_distinct,
     is_null,
     key_parts,
     not_null,
@@ -48,6 +50,26 @@ def whole_number_in(key: Expr, type_of: TypeOf) -> Expr | None:
     parts = key_parts(key)
     kind = type_of(parts[0]) if len(parts) == 1 else None
     return parts[0] if kind and kind.this in _WHOLE_NUMBERS else None
+
+
+def count_without_texts(query: Expr, type_of: TypeOf, *, has_rows: bool) -> None:
+    """Making a text of each row costs more than counting it. `has_rows`: tuples hash fast."""
+    for call in list(query.find_all(exp.Count)):
+        counted = call.this.expressions if isinstance(call.this, exp.Distinct) else []
+        parts = key_parts(counted[0]) if len(counted) == 1 else []
+        kinds = [type_of(part) for part in parts]
+        is_plain = parts and all(kind and kind.this in _SPELLINGS for kind in kinds)
+        if not is_plain or isinstance(call.parent, exp.Window | exp.Filter):
+            continue
+        if len(parts) == 1:
+            is_any_null = (
+                exp.case().when(count(parts[0]) < count(), exp.convert(1)).else_(exp.convert(0))
+            )
+            call.replace(exp.paren(count_distinct(parts[0]) + is_any_null))
+        elif has_rows:
+            call.replace(
+                count_distinct(exp.Anonymous(this="row", expressions=[p.copy() for p in parts]))
+            )
 
 
 def as_number(key: Expr) -> Expr:

@@ -35,6 +35,8 @@ class PlainTypes:
         value = value.unalias().unnest()
         if isinstance(value, exp.Cast):
             return value.to
+        if isinstance(value, exp.Window) and isinstance(value.this, exp.RowNumber):
+            return exp.DataType.build("bigint")
         query = value.find_ancestor(exp.Select)
         if not isinstance(value, exp.Column) or query is None:
             return None

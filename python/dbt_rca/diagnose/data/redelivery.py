@@ -16,6 +16,7 @@ from dbt_rca.domain.incident import Evidence, Prevention
 from dbt_rca.domain.wording import counted, listed
 from dbt_rca.sql.build import (
     Expr,
+    choice,
     column,
     column_names,
     count,
@@ -23,6 +24,7 @@ from dbt_rca.sql.build import (
     count_if,
     fails,
     greatest,
+    least,
     row_key,
     select,
 )
@@ -177,9 +179,9 @@ def _compare(tracer: Tracer, rows: Rows, key: Sequence[Expr]) -> _Copies:
     compared = {f"column_{n}": name for n, name in enumerate(content[:_COMPARED_COLUMNS], 1)}
     each_key = {
         "copies": count(),
-        "versions": count_distinct(row_key(map(column, content))),
-        "batches": count_distinct(row_key(map(column, loading_of(tracer, table).batch))),
-        **{alias: count_distinct(row_key([column(name)])) for alias, name in compared.items()},
+        "versions": _one_or_two(content),
+        "batches": _one_or_two(loading_of(tracer, table).batch),
+        **{alias: _one_or_two([name]) for alias, name in compared.items()},
     }
     totals = {
         "keys": count_if(column("copies") > 1),
@@ -196,6 +198,12 @@ def _compare(tracer: Tracer, rows: Rows, key: Sequence[Expr]) -> _Copies:
     evidence = answer.evidence(f"How the copies in {table.label} differ", [shown])
     keys, most, conflicting, across_batches, singles = (answer[name] for name in totals | single)
     return _Copies(keys, most, conflicting, across_batches, singles, list(differing), evidence)
+
+
+def _one_or_two(names: Sequence[str]) -> Expr:
+    """Whether a group's rows differ. A distinct count would keep a set for each group."""
+    key = row_key(map(column, names))
+    return choice([(least(key).eq(greatest(key)), 1)], 2)
 
 
 def _unique_test(node: str | None, key: Sequence[str]) -> Prevention | None:
