@@ -157,6 +157,8 @@ class Incident(Struct, frozen=True, kw_only=True):
     outcome_unknown: bool = False
     """The failed statement may have committed, so check the table before a rerun."""
     origin: Origin = Origin()
+    other_sources: tuple[str, ...] = ()
+    """The other source tables that the same load, or the same outage, hit."""
     trigger: Trigger | None = None
     alternatives: tuple[Alternative, ...] = ()
     source_refs: tuple[SourceRef, ...] = ()
@@ -175,6 +177,10 @@ class Incident(Struct, frozen=True, kw_only=True):
     next_step: str = ""
     runbook: str = ""
     """The cause's name, or the team's own `meta.rca.runbook`."""
+
+    @property
+    def began_in(self) -> tuple[str, ...]:
+        return (self.origin.node, *self.other_sources) if self.origin.node else ()
 
 
 def incident_id(*parts: str | None) -> str:

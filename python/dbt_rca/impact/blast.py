@@ -23,7 +23,7 @@ class Blast:
 
     def of(self, incident: Incident) -> Impact:
         nodes = self._project.nodes
-        starts = [n for n in (incident.origin.node, *incident.symptoms) if n and n in nodes]
+        starts = [n for n in (*incident.began_in, *incident.symptoms) if n in nodes]
         shown = [step.node for step in reversed(incident.path)]
         reach = {*starts, *self._project.descendants(*starts)}
         # Where a filter drops a few rows, the bad ones are in the table that still refers to them.
@@ -32,7 +32,7 @@ class Blast:
         absent = self._never_built(reach)
         is_late = not incident.path and incident.cause in (Cause.MISSING_DATA, Cause.LATE_DATA)
         checked = any(self._outcome(n) in _FOUND_BAD_DATA for n in incident.symptoms)
-        known = referring or [*shown, *filter(None, [incident.origin.node])]
+        known = referring or [*shown, *incident.began_in]
         if self._run.args.get("defer"):  # The run read them from another target.
             absent -= set(known) - self._results.keys()
         wrong = self._wrong(reach - absent, known) if (checked or shown) and not is_late else []

@@ -55,14 +55,14 @@ def culprits_of(traces: Traces, incident: Incident) -> list[Culprits]:
     faults = [
         fault
         for fault in traces.faults
-        if fault.origin == incident.origin.node and fault.shown_in in incident.symptoms
+        if fault.origin in incident.began_in and fault.shown_in in incident.symptoms
     ]
     every = [bad for fault in faults for bad in fault.bad]
     # One test can fail for two faults in one table.
     named = (incident.origin.column or "").lower()
     own = [bad for bad in every if named in map(str.lower, (*bad.columns, *bad.copies_of))]
     found = []
-    for bad in own or every:
+    for bad in own if own and not incident.other_sources else every:
         table, source = bad.rows.relation, traces.tracer.node_of(bad.rows.relation)
         if source and source.kind == "source" and isinstance(table, Stored):
             found.append(_culprits(traces.tracer, source, table, bad))

@@ -135,8 +135,8 @@ class Debts(Struct, frozen=True, dict=True):
             found[node] = "The code of {} was edited since the failure."
         found |= dict.fromkeys(self.survey.corrected, "The rows at fault were changed in {}.")
         for incident in self.incidents:
-            if incident.origin.node and self._names_its_origin(incident):
-                found[incident.origin.node] = "The fault began in {}."
+            if self._names_its_origin(incident):
+                found |= dict.fromkeys(incident.began_in, "The fault began in {}.")
         for shift in self.aftermath.shifts:
             found[shift.source] = "Rows of {} were " + (
                 "released." if shift.is_release else "held."
@@ -229,7 +229,7 @@ class Debts(Struct, frozen=True, dict=True):
         sides = {
             side for test in self.having(Outcome.FAILED) for side in self.project.parents(test)
         }
-        explained = with_descendants(self.project, (one.origin.node or "" for one in trusted))
+        explained = with_descendants(self.project, (n for one in trusted for n in one.began_in))
         upstream = with_ancestors(self.project, self._unexplained | (sides - explained))
         # Code that never ran made no rows. Its tables would differ only by what is not loaded yet.
         edited = self.survey.changed - with_descendants(self.project, self.mistaken)

@@ -28,7 +28,9 @@ def evidence_on(debts: Debts, node: Node, world: World, before: Mapping[str, Rel
         if lineage.intersection(with_ancestors(project, [one]))
     ]
     to_mend = [
-        one for one in to_fix(debts) if one.severity == "error" and one.origin.node in lineage
+        one
+        for one in to_fix(debts)
+        if one.severity == "error" and lineage.intersection(one.began_in)
     ]
     releases = [one.is_release for one in shifts_above(debts, node)]
     is_only_released = releases and all(releases) and node.id not in debts.exposed_to_faults

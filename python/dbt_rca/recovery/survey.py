@@ -127,7 +127,7 @@ class _Mends:
             still_fails = any(self._passes(one, frozenset()) is False for one in failed)
             if still_fails and not any(map(failed.intersection, others)):
                 return False
-        places = {incident.origin.node, *(ref.node for ref in incident.source_refs)}
+        places = {*incident.began_in, *(ref.node for ref in incident.source_refs)}
         seen = [has_changed for node, has_changed in inputs.items() if node in places]
         return any(seen) if seen else None
 

@@ -50,7 +50,7 @@ def still_open(
     known, failing = {incident.id for incident in report.incidents}, record.open_symptoms
     found = {}
     for incident in record.incidents:
-        starts = [incident.origin.node] if incident.origin.node else []
+        starts = list(incident.began_in)
         if incident.cause.is_an_echo or incident.confidence is Confidence.UNKNOWN:
             starts += with_ancestors(project, incident.symptoms)
         tables = with_descendants(project, starts).intersection(wrong)

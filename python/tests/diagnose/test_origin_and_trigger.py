@@ -2,8 +2,9 @@
 
 import pytest
 
+from dbt_rca.domain.project import label_of
 from dbt_rca.worlds import replay as worlds
-from support.diagnosing import BY_FILE, only, shop, verdict
+from support.diagnosing import BY_FILE, incidents, only, shop, verdict
 
 PLAIN = "select o.id from {orders} o"
 JOINED = "select o.id, r.name from {orders} o join {regions} r on r.id = o.customer_id"
@@ -117,3 +118,19 @@ def test_a_wrong_factor_is_found_though_some_of_its_rows_pass():
         ("bad-value-in-source", "raw.rates", "proven"),
         "rate",
     )
+
+
+@pytest.mark.parametrize(("hour", "expected"), [(2, [("raw.regions",)]), (20, [(), ()])])
+def test_a_load_that_came_again_in_two_tables_is_one_incident(hour, expected):
+    w = with_regions()
+    w.execute(f"insert into {{regions}} values (3, 'r3', 'again.csv', '2026-06-05 {hour}:00')")
+    w.execute(
+        "insert into {orders} select * replace ('twice.csv' as file,"
+        " timestamp '2026-06-05 02:10' as loaded_at) from {orders} where id = 35"
+    )
+    for name in ("orders", "regions"):
+        w.model(f"stg_{name}", f"select * from {{{name}}}")
+        w.test("unique", f"stg_{name}", "id")
+    found = incidents(w)
+    assert [tuple(map(label_of, one.other_sources)) for one in found] == expected
+    assert {label_of(n) for one in found for n in one.impact.wrong} == {"stg_orders", "stg_regions"}

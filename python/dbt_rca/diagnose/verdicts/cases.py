@@ -9,6 +9,7 @@ from msgspec import structs
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.judge import Ground
 from dbt_rca.diagnose.symptoms import tested_nodes
+from dbt_rca.diagnose.verdicts.events import one_for_each_event
 from dbt_rca.diagnose.verdicts.faults import fault_of
 from dbt_rca.diagnose.verdicts.seed_lines import in_seed_file
 from dbt_rca.diagnose.verdicts.whereabouts import Whereabouts, whereabouts
@@ -77,7 +78,7 @@ class Cases:
         for other in others:
             same = found.get(other.id)
             found[other.id] = _joined(same, other) if same else other
-        return list(found.values())
+        return one_for_each_event(self._project, found.values())
 
     def faults(self) -> list[Fault]:
         traced = (seen for case in self._cases.values() for seen in case)
