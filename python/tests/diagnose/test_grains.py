@@ -67,7 +67,7 @@ def test_rows_that_tie_with_no_id_of_their_own_leave_two_stories(ranking, partit
     tie = "insert into {scans} select * replace ('van' as place) from {scans} where hour(seen) = 14"
     found = duplicated(latest(ranking, partition), tie)
     assert verdict(found) == ("wrong-grain", "mart", "likely")
-    assert len(found.alternatives) == 1
+    assert found.alternatives[0].settled_by.endswith("?")
 
 
 @pytest.mark.parametrize(

@@ -134,3 +134,14 @@ def test_a_load_that_came_again_in_two_tables_is_one_incident(hour, expected):
     found = incidents(w)
     assert [tuple(map(label_of, one.other_sources)) for one in found] == expected
     assert {label_of(n) for one in found for n in one.impact.wrong} == {"stg_orders", "stg_regions"}
+
+
+def test_a_new_join_by_what_old_rows_share_is_the_origin():
+    w = shop()
+    rows = "select 'b' || i as bin_code, i // 2 + 1 as zone, 'all.csv' as file from range(2) t(i)"
+    w.source("bins", rows, meta={"rca": {"source_ref": "file"}})
+    w.model("mart", PLAIN)
+    w.test("unique", "mart", "id")
+    good = w.project
+    w.model("mart", f"{PLAIN} left join {{bins}} b on b.zone = o.customer_id")
+    assert verdict(only(w, good)) == ("join-fan-out", "mart", "proven")

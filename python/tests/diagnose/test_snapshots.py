@@ -134,3 +134,10 @@ def test_a_far_date_may_mark_the_current_version():
 
 def test_the_key_may_be_an_expression():
     assert causes(snapshot(COPY + "id = 4", unique_key="'s-' || id")) == ["snapshot-damaged"]
+
+
+@pytest.mark.parametrize(
+    ("watched", "expected"), [(["updated_at"], ["bad-configuration"]), (["DAYS"], []), ("all", [])]
+)
+def test_a_change_is_missed_only_in_a_column_that_is_not_watched(watched, expected):
+    assert causes(snapshot(changed("updated_at"), strategy="check", check_cols=watched)) == expected

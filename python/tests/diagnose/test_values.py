@@ -30,7 +30,8 @@ def setting(assignment, where="id = 35"):
 )
 def test_a_null_is_traced_to_what_made_it(expression, change, expected):
     found = only(nulls_in(expression, setting(change)))
-    assert verdict(found) == (*expected, "proven")
+    # One row with a new label may be a slip.
+    assert verdict(found) == (*expected, "likely" if "'new'" in change else "proven")
     assert refs(found) == {("day3.csv",): 1}
 
 

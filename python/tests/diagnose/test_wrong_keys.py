@@ -43,7 +43,7 @@ def test_a_key_in_another_format_is_blamed_where_it_is_used(code, expected):
 
 
 @pytest.mark.parametrize(("rows", "stories"), [("id = 35", ["raw.sales"]), ("id in (25, 35)", [])])
-def test_a_key_that_one_load_alone_uses_may_be_mistyped(rows, stories):
+def test_a_key_that_one_row_alone_uses_may_be_mistyped(rows, stories):
     found = with_codes(f"update {{sales}} set code = 'S1100' where {rows}")
     assert [label_of(other.origin.node) for other in found.alternatives] == stories
     assert found.confidence == ("likely" if stories else "proven")

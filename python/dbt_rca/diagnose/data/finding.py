@@ -75,6 +75,8 @@ class Finding:
     """Which columns of those rows matter."""
     named_by: tuple[str, ...] = ()
     """The columns to name those rows by, where their source has no file or batch."""
+    are_copies: bool = False
+    """They repeat other rows exactly, or a key that is their table's own."""
     misheld: tuple[Rows, ...] = ()
     """Where the origin's table is wrong: rows that it holds, and rows that its SQL gives."""
     at_the_table: Trail | None = None

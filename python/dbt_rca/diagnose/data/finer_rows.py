@@ -191,8 +191,9 @@ def _deduplications(rows: Rows) -> list[exp.Window]:
     step = rows.relation
     assert isinstance(step, Select)
     conditions = [*conjuncts(step.body.args.get("qualify")), *conjuncts(rows.condition)]
+    conditions = [step.expand(each).unnest() for each in conditions]
     first = (c.this for c in conditions if isinstance(c, exp.EQ) and c.expression.name == "1")
-    ranks = (step.expand(value).unnest() for value in first)
+    ranks = (value.unnest() for value in first)
     return [r for r in ranks if isinstance(r, exp.Window) and isinstance(r.this, _RANKINGS)]
 
 

@@ -141,7 +141,9 @@ def judge(
         return Verdict.GRAIN, evidence
     if not is_source:
         return Verdict.OPEN, None
-    if answer["own_keys"] == answer["things"] == copies and not (is_named_key or versions):
+    came_together = bool(loading.batch) and answer["loads"] == keys
+    are_things = answer["own_keys"] == copies and (answer["things"] == copies or came_together)
+    if are_things and not (is_named_key or versions):
         # Each is a thing of its own, so the first key to have two is no fault of the source.
         refers = all(name.lower().endswith(("_id", "_key")) for name in names)
         return Verdict.GRAIN, evidence if refers else None

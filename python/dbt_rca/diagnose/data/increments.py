@@ -9,6 +9,7 @@ from msgspec import structs
 from sqlglot import exp
 
 from dbt_rca.diagnose.data.finding import Finding
+from dbt_rca.diagnose.data.loads import of_the_latest_load
 from dbt_rca.diagnose.data.partial_runs import edge_inside_a_key
 from dbt_rca.diagnose.data.symptom import Cure, Symptom
 from dbt_rca.diagnose.data.watermarks import watermark_of
@@ -228,7 +229,10 @@ class _Runs:
         fix = (
             f"Rebuild {label}: dbt-rca resume does it safely. It comes back if that happens again."
         )
-        return self._told(Cause.OUTDATED_TABLE, why, fix).or_else(by_hand, question)
+        found, behind = self._told(Cause.OUTDATED_TABLE, why, fix), self._at_issue(self._defined)
+        if any(of_the_latest_load(tracer, home) for home in homes_of(tracer, behind)):
+            return replace(found, rows=behind, columns=())
+        return found.or_else(by_hand, question)
 
     def _unwatched_source(self) -> Relation | None:
         """It feeds the right rows, and came after the rows that the watermark is on."""

@@ -13,7 +13,7 @@ from dbt_rca.trace.tracer import Tracer
 from dbt_rca.trace.values import as_utc
 
 # Tables that are loaded together come in no fixed order.
-_ONE_NIGHT = timedelta(hours=6)
+ONE_LOAD = timedelta(hours=6)
 ORDINARY_SHARE = 0.3
 
 
@@ -29,7 +29,7 @@ def came_later(tracer: Tracer, asking: Rows, lost: Rows) -> bool:
                 changed=home.select({"t": greatest(loaded_at)}),
             )
             asked, changed = as_utc(answer["asked"]), as_utc(answer["changed"])
-            if asked and changed and changed > asked + _ONE_NIGHT:
+            if asked and changed and changed > asked + ONE_LOAD:
                 return False
     return True
 
@@ -65,3 +65,20 @@ def is_confined(tracer: Tracer, rows: Rows) -> bool:
     batches = {"n": count_distinct(row_key(map(column, loading.batch)))}
     answer = tracer.counts(theirs=rows.select(batches), ever=whole.select(batches))
     return bool(answer["ever"] > 1 and answer["theirs"] <= max(answer["ever"] / 4, 1))
+
+
+def of_the_latest_load(tracer: Tracer, home: Rows) -> Rows | None:
+    """Those of a source's rows that its latest load brought, if it has had earlier ones."""
+    time = loading_of(tracer, home.relation).time
+    if time is None:
+        return None
+    newest, whole = home.select({"t": greatest(time)}), Rows(home.relation)
+    answer = tracer.counts(
+        first=whole.select({"t": least(time)}),
+        theirs=newest,
+        last=whole.select({"t": greatest(time)}),
+    )
+    first, theirs, last = map(as_utc, answer.records[0].values())
+    if not (first and theirs and last) or theirs == first or last - theirs >= ONE_LOAD:
+        return None
+    return home.where(time.eq(exp.Subquery(this=newest)))

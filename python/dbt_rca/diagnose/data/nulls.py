@@ -118,7 +118,8 @@ def unhandled(walk: ValueWalk, joined: Joined, case: exp.Case | exp.If, has: str
         cure = tracer.graph.rewrite(step, _with_first_branch_as_else(step.body, case))
         is_new = not (rows and is_ordinary(tracer, rows, names))
         # One row makes no new kind of thing.
-        may_be_a_slip = strange is Oddity.RESPELLED or sizes["input_has_a_value"] == 1
+        is_lone = strange is Oddity.NEW_LABEL and sizes["input_has_a_value"] == 1
+        may_be_a_slip = is_lone or strange is Oddity.RESPELLED
         new = f"the new {listed(names)} in {model}, or correct it in the source"
         findings.append(
             replace(

@@ -7,7 +7,7 @@ from msgspec import structs
 from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.finding import Finding, Rival, Trail
 from dbt_rca.diagnose.data.lack import Lack, Orphans
-from dbt_rca.diagnose.data.loads import is_one_load, is_ordinary
+from dbt_rca.diagnose.data.loads import is_ordinary
 from dbt_rca.diagnose.data.phrases import from_batches, some_values
 from dbt_rca.diagnose.data.wrong_keys import computed_from_a_held_key, wrong_keys
 from dbt_rca.diagnose.prevention import max_age_below
@@ -67,9 +67,7 @@ def never_arrived(lack: Lack, orphans: Orphans | None, trail: Trail) -> list[Fin
 def _unless_mistyped(lack: Lack, asking: Rows, found: Finding) -> Finding:
     """A typo makes one key that no other row uses, and that has no place in the parent's count."""
     is_due = lack.ends is not None and lack.ends[2] < lack.ends[0] <= lack.ends[3] + 1
-    if lack.facts["missing_keys"] > 1 or is_due or lack.key[1:]:
-        return found
-    if lack.tracer.count(asking) > 1 and not is_one_load(lack.tracer, asking):
+    if lack.facts["missing_keys"] > 1 or is_due or lack.key[1:] or lack.tracer.count(asking) > 1:
         return found
     told = Alternative(
         story=f"Or that key is mistyped in {asking.relation.label}.",

@@ -118,17 +118,23 @@ def arrived_twice(
     advice = f"Remove {remove} from {table.label}, or {keep} when you stage it."
     if copies.conflicting and version_columns(copies.differing):
         advice = f"End the earlier version of each key in {table.label} where the next one begins."
+    log = structs.replace(hints.ALWAYS_SO, story=no_dedup)
+    # Where earlier loads restated keys too, no rule of theirs is broken.
+    is_an_old_habit = is_a_log and len(batches) > 2 and not newest_has_all
     return Finding(
         cause=Cause.DUPLICATE_LOOKUP_ROW if is_lookup else cause,
         category=Category.DATA,
         origin=tracer.origin(table, column=names[0] if len(names) == 1 else None),
-        trail=trail,
+        trail=trail.forking(log, when=is_an_old_habit),
         rows=rows,
         columns=tuple(names),
         named_by=tuple(names),
+        are_copies=not copies.conflicting
+        or is_declared_unique(tracer, table, key)
+        or any(is_own_key(name, table.label) for name in names),
         cure={table: one_per_key(tracer.graph, rows, key)},
         cure_claim=f"with one {table.label} row for each key",
-        if_always_so=structs.replace(hints.ALWAYS_SO, story=no_dedup) if is_a_log else None,
+        if_always_so=log if is_a_log else None,
         began=refs[0].last_seen if refs else None,
         prevention=_unique_test(table.node, names),
         next_step=advice,

@@ -56,12 +56,13 @@ def misspelled_side(
 class Oddity(Enum):
     GARBLED = auto()
     RESPELLED = auto()
+    NEW_LABEL = auto()
 
 
 def oddity(
     tracer: Tracer, rows: Joined, read: Sequence[Expr], conditions: Sequence[Expr]
 ) -> Oddity | None:
-    """How the rows' values differ from the labels that conditions list. None if just by name."""
+    """How the rows' values differ from the labels that conditions list. None if they list none."""
     known = {v.name for each in conditions for v in each.find_all(exp.Literal) if v.is_string}
     if len(read) != 1 or not known or not all(map(_LABEL.fullmatch, known)):
         return None
@@ -70,7 +71,7 @@ def oddity(
     if all(value.lower() in map(str.lower, known) for value in values):
         return Oddity.RESPELLED
     are_labels = (_LABEL.fullmatch(value) and value.lower() not in _NO_LABELS for value in values)
-    return None if any(are_labels) else Oddity.GARBLED
+    return Oddity.NEW_LABEL if any(are_labels) else Oddity.GARBLED
 
 
 def _habits(key: Expr) -> dict[str, Expr]:

@@ -8,7 +8,7 @@ from sqlglot import exp
 from dbt_rca.diagnose.attribution.ranking import rank_differences
 from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.absence import Absent
-from dbt_rca.diagnose.data.experiments import differences
+from dbt_rca.diagnose.data.differences import differences
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.data.values import BadValues
 from dbt_rca.diagnose.monitors.alarm import Alarm

@@ -8,10 +8,10 @@ from dbt_rca.diagnose.attribution.comparison import Comparison
 from dbt_rca.diagnose.attribution.ranking import rank_segments
 from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.finding import Finding, Trail
+from dbt_rca.diagnose.data.identity import fault_id
 from dbt_rca.diagnose.data.values import BadValues
 from dbt_rca.diagnose.monitors.alarm import Alarm
 from dbt_rca.diagnose.monitors.unjudged import not_finite, unusable
-from dbt_rca.diagnose.verdicts.cases import fault_id
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.incident import Prevention
 from dbt_rca.sql.build import Expr, all_of, column, is_null

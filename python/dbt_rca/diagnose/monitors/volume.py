@@ -6,7 +6,7 @@ from typing import Self
 from sqlglot import exp
 
 from dbt_rca.diagnose.data import hints
-from dbt_rca.diagnose.data.experiments import differences
+from dbt_rca.diagnose.data.differences import differences
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.monitors.arrivals import unusual_arrivals
 from dbt_rca.diagnose.monitors.headcount import NEXT_TO_NONE, Headcount

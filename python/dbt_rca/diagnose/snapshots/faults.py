@@ -8,6 +8,7 @@ from dbt_rca.diagnose.data.finding import Finding, Trail, dead_end
 from dbt_rca.diagnose.data.values import BadValues
 from dbt_rca.diagnose.snapshots.damage import damaged_history
 from dbt_rca.diagnose.snapshots.unseen import unseen_changes
+from dbt_rca.diagnose.snapshots.unwatched import unwatched_changes
 from dbt_rca.diagnose.snapshots.versions import snapshot_of
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.project import Node
@@ -84,5 +85,6 @@ def snapshot_fault(
     return [
         *into_snapshots(tracer, findings),
         *unseen_changes(snapshot, sound, trail),
+        *unwatched_changes(snapshot, sound, trail),
         *damaged_history(snapshot, sound, trail),
     ]

@@ -7,13 +7,13 @@ from typing import Literal
 from msgspec import structs
 
 from dbt_rca.diagnose.data.finding import Finding
-from dbt_rca.diagnose.judge import Ground
+from dbt_rca.diagnose.data.identity import family_of, fault_id
 from dbt_rca.diagnose.symptoms import tested_nodes
 from dbt_rca.diagnose.verdicts.events import one_for_each_event
 from dbt_rca.diagnose.verdicts.faults import fault_of
 from dbt_rca.diagnose.verdicts.seed_lines import in_seed_file
 from dbt_rca.diagnose.verdicts.whereabouts import Whereabouts, whereabouts
-from dbt_rca.domain.causes import Category, Cause, Confidence
+from dbt_rca.domain.causes import Cause, Confidence
 from dbt_rca.domain.incident import (
     Evidence,
     Incident,
@@ -22,17 +22,10 @@ from dbt_rca.domain.incident import (
     RuledOut,
     SourceRef,
     Timeline,
-    incident_id,
 )
 from dbt_rca.trace.tracer import Tracer
 from dbt_rca.worlds.faults import Fault
 
-# Causes that are one fault, seen from different tests.
-_FAMILIES = {
-    "repeated": (Cause.REDELIVERED_BATCH, Cause.DUPLICATE_IN_SOURCE, Cause.DUPLICATE_LOOKUP_ROW),
-    "absent": (Cause.MISSING_PARENT, Cause.LATE_DATA, Cause.MISSING_DATA),
-    Cause.SCHEMA_CHANGE: (Cause.SCHEMA_CHANGE,),
-}
 _HYPOTHESES = {
     "join fan-out": (Cause.JOIN_FAN_OUT,),
     "union overlap": (Cause.UNION_OVERLAP,),
@@ -141,27 +134,6 @@ class Cases:
         return [f"No test on {self._project.label(found.prevention.node)} stopped it there."]
 
 
-def fault_id(found: Finding, symptom: str) -> str:
-    origin = found.origin
-    if found.cause is Cause.UNKNOWN:
-        return incident_id("check", symptom)
-    if found.is_new_code:
-        return incident_id("code", origin.file)
-    if found.ground is Ground.EARLIER_STATE:
-        return incident_id("code", origin.commit or origin.file)
-    if family := _family(found.cause):
-        return incident_id(family, origin.node)
-    if found.category is Category.DATA and origin.sql is None:
-        return incident_id("values", origin.node, origin.column)
-    # Filters in one model may lose a row between them, as the branches of a union do.
-    loses_rows = found.cause in (Cause.ROWS_DROPPED, Cause.DATE_BOUNDARY)
-    return incident_id("sql", origin.node, found.cause if loses_rows else origin.sql)
-
-
-def _family(cause: Cause) -> str | None:
-    return next((family for family, causes in _FAMILIES.items() if cause in causes), None)
-
-
 def _surest(case: Case) -> tuple[Sighting, Finding]:
     traced = [(sighting, sighting.finding) for sighting in case if sighting.finding]
     return min(traced, key=lambda pair: list(Confidence).index(pair[1].confidence))
@@ -173,7 +145,7 @@ def _other_ways(case: Case, told: Finding) -> list[str]:
     return [
         f"{clause}."
         for found in others
-        if found.cause is not told.cause and _family(found.cause) is None
+        if found.cause is not told.cause and family_of(found.cause) is None
         for clause in found.trail.because[-1:]
     ]
 

@@ -2,11 +2,10 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from datetime import timedelta
 from enum import Enum, auto
 
 from dbt_rca.diagnose.data.finding import Finding
-from dbt_rca.diagnose.data.loads import is_one_load
+from dbt_rca.diagnose.data.loads import ONE_LOAD, is_one_load
 from dbt_rca.diagnose.judge import Ground
 from dbt_rca.domain.causes import Category
 from dbt_rca.domain.reading import ReadError
@@ -17,9 +16,6 @@ from dbt_rca.trace.homes import homes_of
 from dbt_rca.trace.refs import loading_of
 from dbt_rca.trace.tracer import Tracer, groups_of
 from dbt_rca.trace.values import as_utc
-
-# The files of one load land over some hours.
-ONE_LOAD = timedelta(hours=6)
 
 
 class Age(Enum):

@@ -5,24 +5,25 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from dbt_rca.diagnose.data.checks import findings_for, symptom_of
 from dbt_rca.diagnose.data.defect import why_not
-from dbt_rca.diagnose.data.experiments import by_experiment
-from dbt_rca.diagnose.data.finding import Finding, Trail
+from dbt_rca.diagnose.data.finding import Finding, Trail, dead_end
+from dbt_rca.diagnose.data.identity import fault_id
 from dbt_rca.diagnose.data.increments import by_its_runs
 from dbt_rca.diagnose.data.seeds import misloaded_seed
-from dbt_rca.diagnose.data.statements import ROW_CAUSES, rows_behind_error
 from dbt_rca.diagnose.data.symptom import Symptom
 from dbt_rca.diagnose.monitors import stale_source
 from dbt_rca.diagnose.scene import Scene
 from dbt_rca.diagnose.snapshots import into_snapshots
+from dbt_rca.diagnose.starts.checks import findings_for, symptom_of
+from dbt_rca.diagnose.starts.experiments import by_experiment
+from dbt_rca.diagnose.starts.statements import ROW_CAUSES, rows_behind_error
 from dbt_rca.diagnose.symptoms import severity_of, statement_of, unexplained
-from dbt_rca.diagnose.verdicts.cases import Cases, Sighting, fault_id
+from dbt_rca.diagnose.verdicts.cases import Cases, Sighting
 from dbt_rca.diagnose.verdicts.known_faults import came_after, known_fault
 from dbt_rca.diagnose.verdicts.triggers import with_its_load
 from dbt_rca.diagnose.verdicts.undoing import CodeChanges
 from dbt_rca.diagnose.verdicts.weighing import Weighing
-from dbt_rca.domain.causes import Cause
+from dbt_rca.domain.causes import Cause, Confidence
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.project import Node
@@ -166,7 +167,10 @@ class _Inquiry:
         findings = self._weighed(symptom, misloaded_seed(symptom, start) or walked)
         if all(found.is_open for found in findings):
             other = self._weighed(symptom, by_experiment(symptom, start))
-            findings = findings if _verdicts(other) <= _verdicts(findings) else other
+            is_better = any(found.confidence is Confidence.PROVEN for found in other) or not any(
+                found.is_cured for found in findings
+            )
+            findings = other if is_better and _verdicts(other) - _verdicts(findings) else findings
         return [with_its_load(symptom, found) for found in findings]
 
     def _weighed(self, symptom: Symptom, findings: Sequence[Finding]) -> list[Finding]:
@@ -179,13 +183,20 @@ class _Inquiry:
         failed = error.symptoms[0]
         message = next((r.message for r in self._scene.run.results if r.node == failed), None)
         node = self._node(error.origin.node or failed)
-        symptom, findings = rows_behind_error(self._tracer, node, error.cause, message or "")
+        try:
+            symptom, findings = rows_behind_error(self._tracer, node, error.cause, message or "")
+        except Untraceable:
+            defined = self._tracer.models.defined_by(node)
+            symptom, findings = Symptom(self._tracer, node, defined, Status.ERROR), []
         symptom = replace(symptom, just_built=self._built)
         findings = symptom.tried(into_snapshots(self._tracer, findings))
         findings = [found for found in findings if found.cause is not Cause.UNKNOWN]
-        if not findings:
+        # With no rows to blame, a change to the code may still be.
+        unknown = dead_end(error.origin, Trail(), "no rows were found")
+        findings = self._weighed(symptom, findings or [unknown])
+        if all(found.cause is Cause.UNKNOWN for found in findings):
             raise Untraceable("no rows were found")
-        findings = [with_its_load(symptom, found) for found in self._weighed(symptom, findings)]
+        findings = [with_its_load(symptom, found) for found in findings]
         for node_id in error.symptoms:
             self.cases.add(Sighting(node_id, error.statement, error.severity), findings)
 

@@ -53,7 +53,9 @@ class Weighing:
             trail = found.trail.noting(f"Changed: {change.summary}.")
             return replace(found, origin=origin, trail=trail)
         is_untried = undo.trial == UNTRIED and change.kind is not ChangeKind.SEED
-        if is_untried and self._blames_a_source(found) and self._age(found) is Age.OLD:
+        if not (is_untried and self._blames_a_source(found)):
+            return found
+        if self._age(found) is Age.OLD:
             told = Alternative(
                 story=f"Or the change is at fault, as those rows are not new: {change.summary}.",
                 settled_by="Does the test pass on the commit before it?",
@@ -62,7 +64,9 @@ class Weighing:
                 origin=Origin(node=change.node, file=change.file, commit=change.commit),
             )
             return found.against(Rival(told))
-        return found
+        # Today's test cannot run on the earlier SQL, so the change brought what it looks at.
+        brought_it = bool(undo.cure) or undo.touches(self.symptom.node.id)
+        return self._triggered(found, change) if brought_it and not found.trigger else found
 
     def _against_the_code(self, findings: list[Finding], curing: Sequence[Undo]) -> list[Finding]:
         in_code = {f.origin.node for f in findings if f.category is Category.LOGIC}
@@ -79,7 +83,7 @@ class Weighing:
         only_exposes = not any(
             was_read_before(self.symptom, found, undo.cure) for found in findings
         )
-        are_copies = all(found.named_by and not found.alternatives for found in findings)
+        are_copies = all(found.are_copies and not found.alternatives for found in findings)
         if only_exposes and (ages == {Age.NEW} or are_copies):
             return [self._triggered(found, undo.change) for found in findings]
         if only_exposes and Age.OLD not in ages:

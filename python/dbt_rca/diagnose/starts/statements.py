@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from dbt_rca.diagnose.data.checks import repeated_keys
 from dbt_rca.diagnose.data.duplicates import Duplicates
 from dbt_rca.diagnose.data.failures import Failures
 from dbt_rca.diagnose.data.finding import Finding, Trail
@@ -11,6 +10,7 @@ from dbt_rca.diagnose.data.operations import offending_rows
 from dbt_rca.diagnose.data.symptom import Symptom
 from dbt_rca.diagnose.errors.places import mentions
 from dbt_rca.diagnose.snapshots import current_versions, snapshot_fault
+from dbt_rca.diagnose.starts.checks import repeated_keys
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.wording import listed

@@ -12,28 +12,26 @@ from sqlglot import exp
 
 from dbt_rca.diagnose.data.dangling import Reference
 from dbt_rca.diagnose.data.defect import outdated_table
+from dbt_rca.diagnose.data.differences import differences
 from dbt_rca.diagnose.data.duplicates import Duplicates
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.lost_rows import why_lost
-from dbt_rca.diagnose.data.skipped import skipped_by_runs
 from dbt_rca.diagnose.data.symptom import Symptom
 from dbt_rca.diagnose.data.unlisted_values import unlisted_values
 from dbt_rca.diagnose.data.values import BadValues
 from dbt_rca.diagnose.snapshots import into_snapshots, snapshot_fault
 from dbt_rca.domain.causes import Category, Cause
-from dbt_rca.domain.project import Node
 from dbt_rca.domain.reading import ReadError
 from dbt_rca.domain.wording import listed
-from dbt_rca.sql.build import Expr, column, descending, fails, row_key, unqualified
+from dbt_rca.sql.build import Expr, column, descending, row_key, unqualified
 from dbt_rca.sql.columns import steady_columns
 from dbt_rca.sql.flatten import Untraceable
-from dbt_rca.sql.graph import in_order, keyed
+from dbt_rca.sql.graph import in_order
 from dbt_rca.sql.relations import Input, Relation, Select, Stored
 from dbt_rca.sql.rows import Joined, Rows, equalities, repeated
 from dbt_rca.sql.variants import one_per_key, reading_instead
 from dbt_rca.trace.losses import losing_operator, without_operator
 from dbt_rca.trace.refs import bookkeeping, declared_keys, is_own_key, row_identity
-from dbt_rca.trace.tracer import Tracer
 
 _MOST_EXPERIMENTS = 20
 
@@ -55,23 +53,6 @@ def by_experiment(symptom: Symptom, trail: Trail) -> list[Finding]:
             found = _first(t for s in steps for t in _references(symptom, s, trail)) or found
         found = found or _first(t for s in steps for t in _left_joins(symptom, s, trail))
     return found
-
-
-def differences(
-    tracer: Tracer, node: Node, table: Stored, defined: Relation, trail: Trail
-) -> list[Finding]:
-    """Why an incremental model's table is not what its SQL gives."""
-    graph, key = tracer.graph, tuple(map(column, row_identity(tracer, table)))
-    twice = Duplicates(tracer=tracer, rows=repeated(graph, Rows(table), key), key=key, trail=trail)
-    if found := [f for f in twice.follow() if f.origin.node == node.id and table in f.cure]:
-        return found
-    typed = tracer.as_stored(table, defined)
-    shared = [name for name in steady_columns(graph, defined) if name in typed]
-    held = Rows(table).keys(graph, [column(name) for name in shared])
-    absent = Rows(defined, fails(keyed([typed[name] for name in shared], held)))
-    are_updates = bool(tracer.count(absent.where(keyed(key, Rows(table).keys(graph, key)))))
-    skipped = skipped_by_runs(tracer, node, absent, trail, are_updates=are_updates)
-    return [skipped or outdated_table(tracer, node, Rows(table), defined, trail)]
 
 
 def _stale_tables(symptom: Symptom, steps: list[Relation], trail: Trail) -> Trials:

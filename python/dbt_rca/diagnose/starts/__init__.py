@@ -1,0 +1,1 @@
+"""Where a diagnosis begins: the walk or the experiments that fit a failure."""
