@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from dbt_rca.diagnose.data.defect import outdated_table
-from dbt_rca.diagnose.data.experiments import differences
+from dbt_rca.diagnose.data.differences import differences
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.judge import Ground
 from dbt_rca.diagnose.why.past import replaying
