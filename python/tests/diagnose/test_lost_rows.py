@@ -28,11 +28,12 @@ def test_an_inner_join_is_not_blamed_for_a_parent_that_never_came():
 @pytest.mark.parametrize(
     ("join", "change", "confidence"),
     [
-        (CUSTOMERS, "update {orders} set customer_id = null where id = 35", "proven"),
+        (CUSTOMERS, "update {orders} set customer_id = null where id % 10 = 5", "proven"),
+        (CUSTOMERS, "update {orders} set customer_id = null where id = 35", "likely"),
         (CUSTOMERS, "delete from {customers} where id > 5", "likely"),
         ("{payments} p on p.order_id = o.id", "delete from {payments} where id >= 38", "proven"),
     ],
-    ids=["optional", "partial", "child"],
+    ids=["optional", "newly-optional", "partial", "child"],
 )
 def test_an_inner_join_to_what_a_row_need_not_have_is_blamed(join, change, confidence):
     assert verdict(inner_join(join, change)) == ("rows-dropped", "mart", confidence)

@@ -126,7 +126,7 @@ def test_a_load_that_came_again_in_two_tables_is_one_incident(hour, expected):
     w.execute(f"insert into {{regions}} values (3, 'r3', 'again.csv', '2026-06-05 {hour}:00')")
     w.execute(
         "insert into {orders} select * replace ('twice.csv' as file,"
-        " timestamp '2026-06-05 02:10' as loaded_at) from {orders} where id = 35"
+        " timestamp '2026-06-05 02:10' as loaded_at) from {orders} where id = 5"
     )
     for name in ("orders", "regions"):
         w.model(f"stg_{name}", f"select * from {{{name}}}")

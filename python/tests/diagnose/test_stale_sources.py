@@ -10,20 +10,25 @@ DAILY = {"freshness": {"warn_after": {"count": None}, "error_after": {"count": 1
 
 
 def stale(**last_days):
-    """`orders` failed its freshness check on 10 June. Each table got a file a day until its day."""
+    (incident,) = all_stale(["orders"], **last_days)
+    return incident
+
+
+def all_stale(names, **last_days):
+    """These failed their freshness check on 10 June. Each table got a file a day until its day."""
     w = MemoryWarehouse()
     for name, day in last_days.items():
         sql = f"""select 'june' || i as file, make_timestamp(2026, 6, i, 5, 0, 0) as loaded_at
             from range(1, {day + 1}) t(i)"""
         w.source(name, sql, config=DAILY, **BY_FILE)
-    result = NodeResult(
-        node=w.nodes["orders"].id, status="error", outcome=Outcome.FAILED, finished_at=NOW
+    results = tuple(
+        NodeResult(node=w.nodes[name].id, status="error", outcome=Outcome.FAILED, finished_at=NOW)
+        for name in names
     )
-    run = Run(status=Status.FAILED, results=(result,), finished_at=NOW)
+    run = Run(status=Status.FAILED, results=results, finished_at=NOW)
     diagnosis = diagnose(Scene(project=w.project, run=run, reader=w, compiler=w))
     assert diagnosis.notes == ()
-    (incident,) = diagnosis.incidents
-    return incident
+    return diagnosis.incidents
 
 
 def test_the_last_file_is_named_but_not_blamed():
@@ -51,3 +56,9 @@ def test_a_source_that_is_fresh_by_now_is_not_proven_stale():
 def test_an_empty_source_has_no_last_file():
     found = stale(orders=0)
     assert (found.cause, found.metric) == ("missing-data", None)
+
+
+@pytest.mark.parametrize(("day", "expected"), [(7, [2]), (10, [1, 1])])
+def test_a_loader_that_stopped_is_one_incident(day, expected):
+    found = all_stale(["orders", "payments"], orders=7, payments=7, refunds=day)
+    assert [len(one.began_in) for one in found] == expected

@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from dbt_rca.diagnose.data import hints
 from dbt_rca.diagnose.data.finding import Finding, Trail
+from dbt_rca.diagnose.data.loads import is_confined
 from dbt_rca.diagnose.data.symptom import Cure
 from dbt_rca.diagnose.data.unmatched import unmatched_join
 from dbt_rca.diagnose.data.value_walk import ValueWalk
@@ -93,11 +94,13 @@ class Reference:
         return findings if is_rare else [replace(f, if_always_so=hints.ALWAYS_SO) for f in findings]
 
     def is_optional(self) -> bool:
-        return bool(
-            self.tracer.ask(
-                Joined(self.outer, any_of(*map(is_null, self.asked))).select({"n": count()})
-            )["n"]
-        )
+        """Its key is null in some rows, and not only in those of a few loads."""
+        tracer, names = self.tracer, [c.name for c in self.outer.columns_in(*self.asked)]
+        keyless = Joined(self.outer, any_of(*map(is_null, self.asked)))
+        rows = keyless.rows_of(tracer.graph, self.outer.inputs[0])
+        if not tracer.count(rows):
+            return False
+        return not any(is_confined(tracer, home) for home in homes_of(tracer, rows, names))
 
     def _without(self, alone: Joined) -> Cure:
         graph, names = self.tracer.graph, [c.name for c in self.outer.columns_in(*self.asked)]

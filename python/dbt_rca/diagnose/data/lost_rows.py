@@ -79,8 +79,8 @@ def _lacking_partner(
     parent = reference.outer.inputs[1].relation
     if parent is None or reference.is_optional():
         return []
-    story = f"Or the join is right, and {parent.label} lacks rows."
-    return [dropped.or_else(story, f"Should {parent.label} hold each key that is asked for?")]
+    story = f"Or the join is right, and each of those rows should have its {parent.label}."
+    return [dropped.or_else(story, f"May a row have no {parent.label}?")]
 
 
 def _for_a_new_null(tracer: Tracer, loss: Loss, dropped: Finding) -> Finding | None:

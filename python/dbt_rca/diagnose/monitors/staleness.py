@@ -21,6 +21,7 @@ from dbt_rca.trace.refs import loading_of
 from dbt_rca.trace.tracer import Tracer
 from dbt_rca.trace.values import as_utc
 
+WHOLE_LOADER = "the whole loader stopping"
 _MOST_SIBLINGS = 10
 
 
@@ -97,7 +98,7 @@ def _beside_siblings(tracer: Tracer, node: Node, due: datetime, trail: Trail) ->
         trail = trail.showing(answer.evidence(f"The last loads of the rest of {node.source_name}"))
         if alive := [name for name in newest if (at := as_utc(answer[name])) and at > due]:
             return trail.clearing(
-                "the whole loader stopping", f"{listed(alive, 3)} of the same source got newer rows"
+                WHOLE_LOADER, f"{listed(alive, 3)} of the same source got newer rows"
             )
         return trail.saying(f"{listed(newest, 3)} of the same source got nothing newer either")
     return trail

@@ -5,15 +5,12 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
+from dbt_rca.diagnose.monitors.staleness import WHOLE_LOADER
 from dbt_rca.domain.causes import Cause, Confidence
-from dbt_rca.domain.incident import Incident
+from dbt_rca.domain.incident import Incident, SourceRef
 from dbt_rca.domain.project import Project
 
-# How far apart one event may begin in two tables. Each has its own limit for being stale.
-_APART = {
-    Cause.REDELIVERED_BATCH: timedelta(hours=1),
-    Cause.MISSING_DATA: timedelta(days=1),
-}
+_ONE_DELIVERY = timedelta(hours=1)
 
 
 def one_for_each_event(project: Project, incidents: Iterable[Incident]) -> list[Incident]:
@@ -30,15 +27,26 @@ def one_for_each_event(project: Project, incidents: Iterable[Incident]) -> list[
 
 def _are_one_event(project: Project, a: Incident, b: Incident) -> bool:
     ours, theirs = (project.nodes.get(one.origin.node or "") for one in (a, b))
-    if a.cause is not b.cause or a.cause not in _APART or not (ours and theirs):
+    if a.cause is not b.cause or not (ours and theirs) or ours.kind != "source":
         return False
-    if ours.kind != "source" or ours.source_name != theirs.source_name:
+    if ours.source_name != theirs.source_name:
         return False
-    began, also = a.timeline.began, b.timeline.began
-    if began and also:
-        return abs(began - also) <= _APART[a.cause]
-    newest = [one.source_refs[0] for one in (a, b) if one.source_refs]
-    return len(newest) == 2 and not newest[0].by_key and newest[0].values == newest[1].values
+    if a.cause is Cause.REDELIVERED_BATCH:
+        both_copies = list(zip(a.source_refs[:2], b.source_refs[:2], strict=False))
+        return len(both_copies) == 2 and all(_came_together(*pair) for pair in both_copies)
+    return a.cause is Cause.MISSING_DATA and all(map(_is_an_outage, (a, b)))
+
+
+def _came_together(a: SourceRef, b: SourceRef) -> bool:
+    if a.last_seen and b.last_seen:
+        return abs(a.last_seen - b.last_seen) <= _ONE_DELIVERY
+    return not a.by_key and a.values == b.values
+
+
+def _is_an_outage(incident: Incident) -> bool:
+    """The table is stale, and no other of its source has been loaded since."""
+    is_stale = incident.origin.node in incident.symptoms
+    return is_stale and all(each.hypothesis != WHOLE_LOADER for each in incident.ruled_out)
 
 
 def _joined(project: Project, first: Incident, second: Incident) -> Incident:
