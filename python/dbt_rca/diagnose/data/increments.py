@@ -222,7 +222,9 @@ class _Runs:
             found = self._told(Cause.WRONG_WATERMARK_COLUMN, why, fix)
             return replace(found, rows=self._at_issue(self._defined), columns=())
         if not tracer.count(self._at_issue(self.table)):
-            return None
+            why = f"its SQL gives rows that {label} lacks, and no run reads them"
+            fix = f"{_COMES_BACK}: find out why the filter of {label} passes those rows over."
+            return self._told(Cause.OUTDATED_TABLE, why, fix).or_else(by_hand, question)
         are_gone = not tracer.count(self._at_issue(self._right))
         what = "have left its input" if are_gone else "have changed in its input"
         why = f"those rows {what} since {label} stored them, and no run looks at them again"
