@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from dbt_rca.comparing.checksums import BUCKETS, Checksums, bucket_of
-from dbt_rca.comparing.tables import SIDE, Pair
+from dbt_rca.comparing.tables import Pair
 from dbt_rca.domain.diff import RowDiff
 from dbt_rca.domain.reading import Record
 from dbt_rca.sql.build import (
@@ -62,12 +62,10 @@ def count_changes(
         chosen = one_of(bucket_of(pair, key), map(exp.convert, sums.buckets))
         sides = sides[0].where(chosen), sides[1].where(chosen)
     carried: dict[str, Expr] = {f"key{at}": column(name) for at, name in enumerate(key)}
-    for at, name in enumerate(compared):
-        carried[f"old{at}"] = when(SIDE < 0, column(name))
-        carried[f"new{at}"] = when(SIDE > 0, column(name))
     matched = pair.hashable(match) or [exp.convert(0)]
     values = [*matched, *pair.hashable(compared)]
-    delta = Delta(pair.tracer, *sides, values, matched, pair.digests, carried)
+    followed = [column(name) for name in compared]
+    delta = Delta(pair.tracer, *sides, values, matched, pair.digests, carried, followed)
     keys = pair.tracer.graph.define("rca_changes", delta.keys())
     is_whole = before == after and not key
     differs = [_differs(pair, name, at, compared, is_whole) for at, name in enumerate(compared)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from dbt_rca.domain.plan import RowCounts
-from dbt_rca.sql.build import Expr, choice, column, greatest, select, total, union_all
+from dbt_rca.sql.build import Expr, choice, column, greatest, select, total, union_all, when
 from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.tracer import Tracer
 from dbt_rca.worlds.values import Digests
@@ -26,6 +26,8 @@ class Delta:
     digests: Digests | None = None
     carried: Mapping[str, Expr] = field(default_factory=dict)
     """Further values, of which `keys` gives the greatest in each key's differing rows."""
+    followed: Sequence[Expr] = ()
+    """`keys` gives each one's greatest in the lost rows as `old0`..., in the gained as `new0`..."""
 
     def keys(self) -> exp.Select:
         """Each `KEY` that differs, with how many rows it has `LOST` and `GAINED`."""
@@ -33,17 +35,22 @@ class Delta:
         row = digests.identity(self.values)
         marks = {KEY.name: digests.identity(self.key) if self.key else row, "rca_row": row}
         sides = ((self.before, -1), (self.after, 1))
-        both = union_all(
-            *(rows.select({**marks, "rca_n": exp.convert(n), **self.carried}) for rows, n in sides)
-        )
+        followed = {f"rca_followed{at}": value for at, value in enumerate(self.followed)}
+        marks |= {**self.carried, **followed}
+        both = union_all(*(rows.select({**marks, "rca_n": exp.convert(n)}) for rows, n in sides))
+        kept = {name: greatest(column(name)) for name in followed}
         carried = {name: greatest(column(name)) for name in self.carried}
         n = column("rca_n")
-        rows = select({KEY.name: KEY, n.name: total(n), **carried}, both)
+        rows = select({KEY.name: KEY, n.name: total(n), **carried, **kept}, both)
         rows = rows.group_by(KEY, column("rca_row")).having(total(n).neq(0))
         sums = {
             LOST.name: total(choice([(n < 0, -n)], 0)),
             GAINED.name: total(choice([(n > 0, n)], 0)),
         }
+        for at, name in enumerate(followed):
+            # By the net count, since a row that only loses a copy is on both sides.
+            carried[f"old{at}"] = greatest(when(n < 0, column(name)))
+            carried[f"new{at}"] = greatest(when(n > 0, column(name)))
         return select({KEY.name: KEY, **sums, **carried}, rows).group_by(KEY)
 
     def counts(self, where: Expr | None = None) -> RowCounts:

@@ -56,6 +56,14 @@ def test_values_are_counted_and_sampled_by_key():
     assert [(c.name, c.changed) for c in models["below"].columns] == [("total", 1)]
 
 
+def test_a_row_that_turns_into_a_copy_of_another_has_changed():
+    sql = "select cast(id < {} as int) as cents from {{orders}}"
+    base, head = (shop(sql.format(n), keyed=False) for n in (4, 5))
+    fct = by_name(diff_of(base, head))["fct"]
+    assert (fct.status, astuple(fct.rows)) == ("changed", (9, 9, 1, 1, 0))
+    assert [astuple(sample) for sample in fct.columns[0].samples] == [({}, 0, 1)]
+
+
 def test_nothing_is_asked_below_a_model_that_is_the_same():
     base = shop()
     models = by_name(diff_of(base, shop(ALL + " where id >= 0")))
