@@ -17,7 +17,7 @@ COMMANDS = {
         f"{SCALE} --engine postgres --bad-rows 1000000",
         f"{SCALE} --bad-rows 1000000",
     ],
-    "diff": ["diff_speed", "diff_speed --engine postgres"],
+    "diff": ["diff_speed", "diff_speed few --engine postgres --rows 1000000"],
     "why": ["why_speed", "why_speed --engine postgres"],
     "projects": ["large_projects", "one_cause"],
     "trace": ["wide_trace"],

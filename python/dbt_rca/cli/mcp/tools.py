@@ -15,6 +15,7 @@ _OFFERED = {
     "explain": ("no_warehouse",),
     "trace": ("model", "where"),
     "why_missing": ("model", "from", "where"),
+    "why": ("model", "metric", "where", "against", "since", "by"),
     "diff": ("base", "select"),
     "impact": ("node", "column"),
     "plan": ("job", "from"),
