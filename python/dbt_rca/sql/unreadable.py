@@ -1,13 +1,14 @@
-"""A condition that is true of the values that a cast or a date parser would fail on."""
+"""A condition that is true of the values that a cast or a parser would fail on."""
 
 import re
 
 from sqlglot import Dialect, exp
-from sqlglot.dialects import Postgres
+from sqlglot.dialects import DuckDB, Postgres
 
 from dbt_rca.sql.build import Expr, all_of, any_of, as_text, is_null, not_null
 
-_PARSERS = (exp.StrToDate, exp.StrToTime, exp.ToNumber)
+_PARSERS = (exp.StrToDate, exp.StrToTime, exp.ToNumber, exp.ParseJSON)
+_JSON_READERS = (exp.JSONExtract, exp.JSONExtractScalar, exp.ParseJSON)
 _WHOLE = r"^\s*[-+]?\d+\s*$"
 _DECIMAL = r"^\s*[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|NaN)\s*$"
 _QUOTED_VALUE = re.compile(r"""(?:: |string |value )["']([^"'\n]*)["']""")
@@ -15,6 +16,9 @@ _QUOTED_VALUE = re.compile(r"""(?:: |string |value )["']([^"'\n]*)["']""")
 
 def unreadable(operation: Expr, dialect: Dialect, message: str) -> Expr | None:
     """None if the operation cannot fail that way. `message` is the engine's error."""
+    if isinstance(operation, _JSON_READERS) and isinstance(dialect, DuckDB):
+        is_valid = exp.Anonymous(this="json_valid", expressions=[operation.this.copy()])
+        return exp.not_(is_valid) if "json" in message.lower() else None
     # DuckDB hands a try_cast of a CSV file's column to the reader, which then raises after all.
     in_reader = f'converting column "{operation.name}"'.lower() in message.lower()
     raises = type(operation) is exp.Cast or (isinstance(operation, exp.TryCast) and in_reader)

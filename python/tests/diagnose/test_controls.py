@@ -32,7 +32,7 @@ def test_an_incremental_model_that_lacks_rows_is_still_blamed():
     w.execute("delete from {facts} where id = 7")
     w.model("revenue", REVENUE)
     w.model("daily", "select id % 4 as day, sum(paid) as paid from {revenue} group by 1")
-    assert verdict(only(w))[1:] == ("facts", "proven")
+    assert verdict(only(w))[1:] == ("facts", "likely")
 
 
 def with_a_customer_twice(*changes, rebuilt):
@@ -63,7 +63,7 @@ def test_a_table_that_was_built_from_the_fault_joins_it():
 @pytest.mark.parametrize(
     ("is_purged", "expected"),
     [
-        (True, ("outdated-table", "facts", "likely")),
+        (True, ("outdated-table", "facts", "proven")),
         (False, ("missing-parent", "raw.customers", "proven")),
     ],
 )

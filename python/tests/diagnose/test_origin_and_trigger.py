@@ -145,3 +145,19 @@ def test_a_new_join_by_what_old_rows_share_is_the_origin():
     good = w.project
     w.model("mart", f"{PLAIN} left join {{bins}} b on b.zone = o.customer_id")
     assert verdict(only(w, good)) == ("join-fan-out", "mart", "proven")
+
+
+@pytest.mark.parametrize(
+    ("status", "expected"),
+    [
+        ("held", ("join-fan-out", "mart", "proven")),
+        ("paid", ("duplicate-lookup-row", "raw.fees", "proven")),
+    ],
+)
+def test_a_join_lacks_a_column_only_if_that_tells_the_rows_apart(status, expected):
+    w = shop()
+    w.source("fees", "select id as customer_id, 'paid' as status, 1 as fee from raw.customers")
+    w.execute(f"insert into {{fees}} values (3, '{status}', 2)")
+    w.model("mart", "select o.id, f.fee from {orders} o join {fees} f using (customer_id)")
+    w.test("unique", "mart", "id")
+    assert verdict(only(w)) == expected

@@ -141,3 +141,12 @@ def test_the_key_may_be_an_expression():
 )
 def test_a_change_is_missed_only_in_a_column_that_is_not_watched(watched, expected):
     assert causes(snapshot(changed("updated_at"), strategy="check", check_cols=watched)) == expected
+
+
+@pytest.mark.parametrize(
+    ("setting", "expected"), [(None, ["bad-configuration"]), ("invalidate", [])]
+)
+def test_a_deleted_row_stays_current_only_where_deletes_are_ignored(setting, expected):
+    assert (
+        causes(snapshot("delete from {suppliers} where id = 4", hard_deletes=setting)) == expected
+    )

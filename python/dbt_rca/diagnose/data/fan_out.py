@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.grain import Doubt
-from dbt_rca.diagnose.data.touching_ranges import both_ends_taken
+from dbt_rca.diagnose.data.loose_joins import too_loose
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.wording import counted, listed
 from dbt_rca.sql.build import Expr, column_names, count, count_distinct, row_key, unqualified
@@ -61,9 +61,9 @@ def multiplying_inputs(
             local = list(dict.fromkeys([*own, *join_key(step, item, earlier)]))
             lead = _joined_lead(tracer, joined, item, local, trail)
             n = order.index(item)
-            if n and lead.doubt and _joins_on_a_range(step, item):
+            if n and lead.doubt:
                 surplus, fan_out = sizes[n + 1] - sizes[n], replace(lead.doubt.finding, rows=rows)
-                leads.append(both_ends_taken(tracer, step, item, surplus, fan_out) or lead)
+                leads.append(too_loose(tracer, step, item, lead.key, surplus, fan_out) or lead)
             else:
                 leads.append(lead if n else replace(lead, trail=trail, is_lookup=False))
     if sizes[-1] > sizes[-2]:

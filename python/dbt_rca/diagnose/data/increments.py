@@ -226,12 +226,17 @@ class _Runs:
             fix = f"{_COMES_BACK}: find out why the filter of {label} passes those rows over."
             return self._told(Cause.OUTDATED_TABLE, why, fix).or_else(by_hand, question)
         are_gone = not tracer.count(self._at_issue(self._right))
-        what = "have left its input" if are_gone else "have changed in its input"
-        why = f"those rows {what} since {label} stored them, and no run looks at them again"
+        why = (
+            f"those rows have changed in its input since {label} stored them, and no run reads them"
+        )
+        if are_gone:
+            why = f"{label} holds rows that its input does not give now, and no run removes them"
         fix = (
             f"Rebuild {label}: dbt-rca resume does it safely. It comes back if that happens again."
         )
         found, behind = self._told(Cause.OUTDATED_TABLE, why, fix), self._at_issue(self._defined)
+        if are_gone:
+            return found
         if any(of_the_latest_load(tracer, home) for home in homes_of(tracer, behind)):
             return replace(found, rows=behind, columns=())
         return found.or_else(by_hand, question)

@@ -1,6 +1,7 @@
 """Rows that a range join finds in no range: the value is bad, a bound is, or a range is missing."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,6 +12,7 @@ from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.data.outliers import odd_one_out
 from dbt_rca.diagnose.data.value_walk import ValueWalk
 from dbt_rca.domain.causes import Category, Cause
+from dbt_rca.domain.reading import QueryFailed
 from dbt_rca.sql.build import Expr, count, count_distinct, holds, is_null, not_null, row_key
 from dbt_rca.sql.rows import Joined, Rows
 from dbt_rca.trace.homes import homes_of
@@ -55,7 +57,8 @@ class RangeJoin:
             return findings + walk.seeking(Cause.BAD_VALUE_IN_SOURCE).on(trail).explain(
                 alone, point
             )
-        return [*findings, self._on_a_bound(alone, mismatch) or self._in_a_gap(alone, mismatch)]
+        found = self._on_a_bound(alone, mismatch) or self._a_fraction(alone, mismatch, point)
+        return [*findings, found or self._in_a_gap(alone, mismatch)]
 
     @cached_property
     def _bounds(self) -> list[Expr]:
@@ -68,6 +71,16 @@ class RangeJoin:
             if trail := self._mended(alone, mismatch.trail, bound, inclusive):
                 why = f"they lie on the bound of {self.walk.tracer.show(bound)}"
                 return replace(mismatch, trail=trail.saying(why))
+        return None
+
+    def _a_fraction(self, alone: Joined, mismatch: Finding, point: Expr) -> Finding | None:
+        """Ranges of whole numbers, such as 0 to 39 and 40 to 49, have no place for 39.5."""
+        for bound in self._bounds:
+            whole = bound.transform(lambda n: exp.Floor(this=n.copy()) if n == point else n)
+            with suppress(QueryFailed):  # It is no number.
+                if trail := self._mended(alone, mismatch.trail, bound, whole):
+                    why = f"their {point.name} lies between two whole bounds"
+                    return replace(mismatch, trail=trail.saying(why))
         return None
 
     def _open_ended(self, alone: Joined, mismatch: Finding) -> Finding | None:

@@ -109,6 +109,8 @@ def arrived_twice(
     else:
         place = f", in {listed(batches, 4)}" if batches else ""
         trail = trail.saying(f"{held}{place}; {copies.likeness}")
+    has_new_ids = any(is_own_key(name, table.label) for name in copies.differing)
+    resent = resent and not (has_new_ids and copies.keys <= _KEYS_NAMED)
     cause = Cause.REDELIVERED_BATCH if resent else Cause.DUPLICATE_IN_SOURCE
     keep = f"keep {'the newest' if copies.conflicting and loading.time else 'one'} row for each key"
     remove = "the batch that came again" if resent and not is_lookup else "the extra rows"

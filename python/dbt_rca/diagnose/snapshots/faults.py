@@ -7,8 +7,8 @@ from dbt_rca.diagnose.data.duplicates import Duplicates
 from dbt_rca.diagnose.data.finding import Finding, Trail, dead_end
 from dbt_rca.diagnose.data.values import BadValues
 from dbt_rca.diagnose.snapshots.damage import damaged_history
+from dbt_rca.diagnose.snapshots.settings import ignored_deletes, unwatched_changes
 from dbt_rca.diagnose.snapshots.unseen import unseen_changes
-from dbt_rca.diagnose.snapshots.unwatched import unwatched_changes
 from dbt_rca.diagnose.snapshots.versions import snapshot_of
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.project import Node
@@ -82,9 +82,14 @@ def snapshot_fault(
             "duplicate or null keys in the input", f"{node.label} reads one row for each key"
         )
     sound = all_of(chosen, fails(no_key))
-    return [
+    faults = [
         *into_snapshots(tracer, findings),
         *unseen_changes(snapshot, sound, trail),
-        *unwatched_changes(snapshot, sound, trail),
         *damaged_history(snapshot, sound, trail),
     ]
+    # A setting may be meant, so it is only named where nothing else is wrong.
+    return (
+        faults
+        or unwatched_changes(snapshot, sound, trail)
+        or ignored_deletes(snapshot, sound, trail)
+    )

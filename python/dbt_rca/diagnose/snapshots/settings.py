@@ -1,4 +1,4 @@
-"""Changes that the check strategy will never record, since `check_cols` leaves them out."""
+"""Changes that a snapshot will never record, since its settings leave them out."""
 
 from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.snapshots.versions import Snapshot
@@ -53,3 +53,33 @@ def unwatched_changes(snapshot: Snapshot, keys: Expr, trail: Trail) -> list[Find
         next_step=f"Add {listed(names)} to the check_cols of {node.label}, and run it.",
     )
     return [found]
+
+
+def ignored_deletes(snapshot: Snapshot, keys: Expr, trail: Trail) -> list[Finding]:
+    tracer, node = snapshot.tracer, snapshot.node
+    config = node.config
+    if (
+        config.get("invalidate_hard_deletes")
+        or (config.get("hard_deletes") or "ignore") != "ignore"
+    ):
+        return []
+    present = Rows(snapshot.input).keys(tracer.graph, snapshot.key)
+    is_gone = all_of(keys, fails(keyed(snapshot.key, present)))
+    answer = tracer.ask(snapshot.current.where(is_gone).count())
+    if not answer["n"]:
+        return []
+    gone = counted(answer["n"], "key")
+    why = f"{node.label} ignores deletes, and holds as current {gone} that left its input"
+    shown = answer.evidence(f"Current versions in {node.label} whose key is not in its input")
+    found = Finding(
+        cause=Cause.BAD_CONFIGURATION,
+        category=Category.CONFIGURATION,
+        origin=tracer.origin(snapshot.table),
+        trail=trail.showing(shown).saying(why),
+        cure={snapshot.table: snapshot.started_over(is_gone)},
+        cure_claim="without those keys",
+        next_step=f"Set hard_deletes: invalidate on {node.label}, and run it.",
+    )
+    return [
+        found.or_else("Or its input lacks those rows by mistake.", "Were they deleted on purpose?")
+    ]
