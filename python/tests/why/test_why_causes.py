@@ -157,3 +157,22 @@ def test_a_spent_budget_is_not_a_real_change():
     why = ask(w)
     assert why.verdict == "unknown"
     assert any("budget ran out" in note for note in why.notes)
+
+
+def test_one_rate_of_a_day_in_another_unit_is_found():
+    w = shop()
+    w.source(
+        "rates",
+        "select distinct ordered_at::date as day, region, 1.0 + length(region) as rate"
+        " from raw.orders",
+    )
+    w.execute(f"update {{rates}} set rate = rate * 100 where day = '{DAY}' and region = 'east'")
+    joined = "select day, amount * rate as revenue from {sales} join {rates} using (day, region)"
+    w.model("daily", joined)
+    assert causes(ask(w)) == [("unit-change", "raw.rates", "likely")]
+
+
+def test_files_that_all_stop_at_noon_are_one_fault():
+    why = ask(shop(delete(f"{TODAY} and {NOON}")))
+    assert causes(why) == [("missing-data", "raw.orders", "likely")]
+    assert why.incidents[0].because[0].startswith("raw.orders has no row in 10 hours")

@@ -31,7 +31,7 @@ from dbt_rca.sql.build import (
 from dbt_rca.sql.graph import keyed
 from dbt_rca.sql.rows import Rows, repeated
 from dbt_rca.sql.variants import one_per_key
-from dbt_rca.trace.refs import bookkeeping, is_own_key, loading_of, refs_of
+from dbt_rca.trace.refs import MOST_REFS, bookkeeping, is_own_key, loading_of, refs_of
 from dbt_rca.trace.tracer import Tracer, groups_of
 
 _COMPARED_COLUMNS = 60
@@ -101,7 +101,9 @@ def arrived_twice(
         which = f"{' / '.join(spelled)} {some_values(tracer, rows, names)}"
     times = "twice" if copies.most == 2 else f"up to {copies.most:,} times"
     held = f"{table.label} holds {which} {times}"
-    trail, resent = trail.showing(copies.evidence), bool(copies.across_batches) and len(batches) > 1
+    # References by key may all be of the newest batch, where there are too many to list.
+    has_others = len(batches) > 1 or len(refs) == MOST_REFS
+    trail, resent = trail.showing(copies.evidence), bool(copies.across_batches) and has_others
     newest_has_all = resent and refs[0].rows >= copies.keys
     if newest_has_all and refs[0].last_seen and refs[0].last_seen != refs[1].last_seen:
         again = f"{batches[0]}{loaded(refs[0], loading)} repeats keys from {listed(batches[1:], 3)}"

@@ -41,10 +41,7 @@ def missing_rows(search: Search) -> Iterator[Suspect]:
     for feed in search.feeds:
         lack = _Lack(search.tracer, feed, question.is_like_for_like)
         batches = batches_of(search.tracer, feed, question.lag)
-        found = list(lack.in_batches(batches)) if batches else []
-        yield from found
-        if not (found or feed.is_joined) and question.is_like_for_like:
-            yield from lack.in_rows(batches)
+        yield from lack.suspects(batches)
 
 
 @dataclass(frozen=True)
@@ -57,7 +54,19 @@ class _Lack:
     def periods(self) -> int:
         return self.feed.compared.periods
 
-    def in_batches(self, batches: Batches) -> Iterator[Suspect]:
+    def suspects(self, batches: Batches | None) -> list[Suspect]:
+        found = list(self._in_batches(batches)) if batches else []
+        # A joined table lacks rows whenever the rows that ask for it do.
+        if self.feed.is_joined or not self.is_like_for_like:
+            return found
+        now, usual = self._counts(batches)
+        if now >= usual * _SHORT or any(not one.found.rivals for one in found):
+            return found
+        return (
+            [whole] if (whole := self._all_at_once(now, usual)) else found or self._in_a_segment()
+        )
+
+    def _in_batches(self, batches: Batches) -> Iterator[Suspect]:
         regular = [one for one in batches.series if len(one.before) >= self.periods]
         regular.sort(key=lambda one: _rows(one.now) - _rows(one.before) / self.periods)
         absent = {id(one): self._absent(one, batches.series) for one in regular}
@@ -66,23 +75,22 @@ class _Lack:
         for series in [one for one in regular if one.now and not absent[id(one)]][:_MOST_SERIES]:
             yield from self._misdated(batches, series) or self._short(batches, series)
 
-    def in_rows(self, batches: Batches | None) -> Iterator[Suspect]:
-        """Whatever the batches: no row at all, or none for some hours or some segment."""
-        tracer, feed = self.tracer, self.feed
-        now, usual = self._counts(batches)
+    def _all_at_once(self, now: float, usual: float) -> Suspect | None:
+        """Whatever the batches: no row at all, or none for some hours."""
+        label = self.feed.table.label
         if not now and usual >= _BEYOND_CHANCE:
-            why = f"{feed.table.label} has no row for it, where about {usual:,.0f} are usual"
-            yield self._suspect(exp.true(), Trail().saying(why), is_sure=True)
-        elif now < usual * _SHORT:
-            if batches is None and (
-                cut := self._cut_off(exp.true(), feed.table.label, usual - now)
-            ):
-                yield cut
-            elif (ranking := rank_segments(tracer, feed.compared)) and not ranking.cell.now.rows:
-                due = ranking.cell.before.rows / self.periods
-                why = f"{feed.table.label} has no row with {ranking.words}, and usually {due:,.0f}"
-                trail = Trail(evidence=ranking.told(Trail()).evidence)
-                yield self._suspect(ranking.condition, trail.saying(why))
+            why = f"{label} has no row for it, where about {usual:,.0f} are usual"
+            return self._suspect(exp.true(), Trail().saying(why), is_sure=True)
+        return self._cut_off(exp.true(), label, usual - now)
+
+    def _in_a_segment(self) -> list[Suspect]:
+        ranking = rank_segments(self.tracer, self.feed.compared)
+        if ranking is None or ranking.cell.now.rows:
+            return []
+        due = ranking.cell.before.rows / self.periods
+        why = f"{self.feed.table.label} has no row with {ranking.words}, and usually {due:,.0f}"
+        trail = Trail(evidence=ranking.told(Trail()).evidence)
+        return [self._suspect(ranking.condition, trail.saying(why))]
 
     def _counts(self, batches: Batches | None) -> tuple[float, float]:
         if batches and all(record["batch"] is not None for record in batches.answer.records):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from dbt_rca.diagnose.attribution.columns import of_type, types_of
-from dbt_rca.diagnose.attribution.ranking import rank_segments
+from dbt_rca.diagnose.attribution.ranking import Ranking, rank_segments
 from dbt_rca.diagnose.data.bad_input import arrived_bad
 from dbt_rca.diagnose.data.distortions import Distortion, corrected
 from dbt_rca.diagnose.data.finding import Finding, Trail
@@ -16,6 +16,7 @@ from dbt_rca.diagnose.why.suspects.copies import ID
 from dbt_rca.diagnose.why.suspects.suspect import Feed, Search, Suspect
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.reading import Record
+from dbt_rca.domain.wording import counted
 from dbt_rca.sql.build import (
     Expr,
     as_double,
@@ -29,12 +30,15 @@ from dbt_rca.sql.build import (
     not_null,
     select,
 )
+from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.refs import batch_column, bookkeeping
 from dbt_rca.trace.tracer import Tracer
 
 _MOST_COLUMNS = 30
 _STANDARD_ERRORS = 4
 _RARE = 0.02
+# In a mean of logarithms. Few rows have a large error, and one wrong rate may be among them.
+_FAR = 0.5
 # A value this many times the largest so far is taken for a mistake, and not for a large order.
 _ABSURD = 50
 
@@ -68,7 +72,7 @@ class _Column:
         error = before["spread"] * math.sqrt(1 / now["filled"] + 1 / before["filled"])
         if _has_risen(now["negative"], before["negative"], now["filled"], most=0.5):
             measure = _is_negative(value)
-        elif abs(now["size"] - before["size"]) > min(_STANDARD_ERRORS * error + 1e-6, 1):
+        elif abs(now["size"] - before["size"]) > min(_STANDARD_ERRORS * error + 1e-6, _FAR):
             measure = _size(value)
         else:
             return None
@@ -85,6 +89,8 @@ class _Column:
                 if now["n"] - before["n"] / compared.periods > ranking.cell.now.rows * 0.7:
                     is_new = True
         distortion = rescaled_numbers(tracer, rows, usual, self.name)
+        if distortion is None and ranking and (lone := self._lone(ranking, rows)):
+            distortion, is_new = lone, True
         if distortion is None and (apart := self._out_of_range()):
             distortion, trail, is_new = apart, Trail(), True
         if distortion is None:
@@ -92,6 +98,24 @@ class _Column:
         found = distortion.finding(tracer, trail)
         story = "Or those rows are of a new kind, which is meant to have such values."
         return found.or_else(story, "What unit does their sender use?") if is_new else found
+
+    def _lone(self, ranking: Ranking, rows: Rows) -> Distortion | None:
+        """One row a period, such as a day's rate, that is a power of ten off its usual value."""
+        now, before = ranking.cell.now, ranking.cell.before
+        if not (0 < now.rows < 3 and before.rows):
+            return None
+        power = (now.top / now.rows - before.top / before.rows) / math.log(10)
+        if not round(power) or abs(power - round(power)) > 0.05:
+            return None
+        factor = 10.0 ** round(power)
+        return Distortion(
+            cause=Cause.UNIT_CHANGE,
+            rows=rows,
+            name=self.name,
+            words=f"is {factor:g} times its usual value in {counted(int(now.rows), 'row')}",
+            undone=as_double(column(self.name)) / as_double(exp.convert(factor)),
+            evidence=ranking.told(Trail()).evidence[0],
+        )
 
     def _out_of_range(self) -> Distortion | None:
         """Where no column names the rows, they may still lie apart from all earlier ones."""
