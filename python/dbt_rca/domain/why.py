@@ -53,7 +53,7 @@ class Why(Struct, frozen=True, kw_only=True):
     """Best first."""
     incidents: tuple[Incident, ...] = ()
     without: float | None = None
-    """The value without those incidents."""
+    """The value without those incidents. None if they are in the baseline."""
     unexplained: float | None = None
     """The share of the change that is left without them."""
     ruled_out: tuple[RuledOut, ...] = ()

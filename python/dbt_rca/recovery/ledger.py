@@ -92,7 +92,7 @@ def after_question(
 ) -> Aftermath:
     """For a fault that `why` found. It is owed what a failed build of the whole project is."""
     project = invocation.project
-    asked = replace(invocation, run=replace(invocation.run, command="build"))
+    asked = replace(invocation, run=replace(invocation.run, command="build", argv=("build",)))
     later = after_run(earlier, asked, incidents, footprint)
     return replace(later, scope=frozenset(project.nodes), fingerprints=fingerprints(project))
 

@@ -176,3 +176,18 @@ def test_files_that_all_stop_at_noon_are_one_fault():
     why = ask(shop(delete(f"{TODAY} and {NOON}")))
     assert causes(why) == [("missing-data", "raw.orders", "likely")]
     assert why.incidents[0].because[0].startswith("raw.orders has no row in 10 hours")
+
+
+def test_against_a_later_day_the_fault_is_in_the_baseline():
+    w = shop(update("cents = cents // 100"))
+    why = ask(w, where="day = '2026-05-25'", against=f"day = '{DAY}'")
+    assert APP_FILE in why.incidents[0].because[-1]
+    assert why.without is None
+
+
+def test_a_month_that_has_only_begun_is_no_real_change():
+    why = ask(
+        shop(delete("ordered_at < '2026-05-01'")), where="date_trunc('month', day) = '2026-06-01'"
+    )
+    assert why.verdict == "unknown"
+    assert "has 1 day of the period" in why.notes[0]

@@ -23,6 +23,7 @@ def calm():
         ({"metric": "sum(revenue); drop table daily"}, "must be one aggregate"),
         ({"metric": "sum((select 1))"}, "must be one aggregate"),
         ({"metric": "sum(revenue) over ()"}, "must be one aggregate"),
+        ({"metric": "sum(day)"}, "The warehouse refused --metric"),
         ({"metric": "sum("}, "not valid SQL"),
         ({"metric": "sum(revenu)"}, "Did you mean revenue?"),
         ({"by": ["chanel"]}, "Did you mean channel?"),
@@ -120,3 +121,14 @@ def test_a_commit_is_blamed_only_if_its_undoing_takes_the_change_back(tmp_path):
     assert causes(why) == [("code-change", "stg_orders", "proven")]
     assert why.incidents[0].origin.commit == commits[2]
     assert segments(why) == [{"channel": "app"}]
+
+
+def test_a_ratio_whose_denominator_has_swollen_has_its_segment():
+    w = shop(f"update {{orders}} set cents = cents * 1000 where {APP}")
+    assert segments(ask(w, "sum(orders) / sum(revenue)")) == [{"channel": "app"}]
+
+
+def test_a_column_may_be_named_like_one_of_the_sums():
+    sales = "select day, channel as product, amount, 0 as profit from {stg_orders}"
+    w = shop(f"update {{orders}} set cents = cents * 2 where {APP}", sales=sales)
+    assert segments(ask(w, "avg(amount)", "sales")) == [{"product": "app"}]

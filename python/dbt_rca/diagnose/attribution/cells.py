@@ -89,14 +89,16 @@ def split(tracer: Tracer, facts: Facts, parents: Sequence[Key]) -> tuple[Splits,
         sums["product"] = total(top * bottom)
     read = [IS_NOW.name, top.name, *[bottom.name] * facts.is_ratio, *facts.columns]
     flagged = rows.select({name: column(name) for name in read} | inside)
+    # Under names that no column has.
+    sums = {f"rca_sum_{name}": value for name, value in sums.items()}
     groups = by_each(flagged, [IS_NOW.name, *inside], [[name] for name in facts.columns], sums)
     keys = {name: column(name) for name in (SPLIT.name, *inside, *facts.columns)}
     sides = {
-        f"{side}_{name}": total(when(condition, column(name)))
+        f"{name}_{side}": total(when(condition, column(name)))
         for side, condition in (("now", IS_NOW), ("before", IS_NOW.not_()))
         for name in sums
     }
-    weight = total(exp.Abs(this=column("bottom" if facts.is_ratio else "top")))
+    weight = total(exp.Abs(this=column("rca_sum_bottom" if facts.is_ratio else "rca_sum_top")))
     query = select(keys | sides, groups).group_by(*keys.values())
     answer = tracer.ask(query.order_by(descending(weight)).limit(MOST_CELLS), MOST_CELLS)
     found: Splits = {parent: {} for parent in parents}
@@ -151,7 +153,7 @@ def number(value: object) -> float:
 
 def _cell(record: Record) -> Cell:
     now, before = (
-        Sums(*(number(record.get(f"{side}_{field.name}")) for field in fields(Sums)))
+        Sums(*(number(record.get(f"rca_sum_{field.name}_{side}")) for field in fields(Sums)))
         for side in ("now", "before")
     )
     return Cell(now, before)

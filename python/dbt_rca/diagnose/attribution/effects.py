@@ -10,6 +10,9 @@ from dbt_rca.diagnose.attribution.cells import Cell, Sums
 
 # A column tells a story of mix if its values' new weights, at their old rates, make this much.
 _MOSTLY_MIX = 0.5
+# A history of less than a quarter of its due weight does not show a cell's usual rate.
+_THIN = 4
+_SWOLLEN = 1.5
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,8 @@ class Rates(Totals):
     def size(self, cell: Cell) -> float:
         now = abs(cell.now.bottom / self.whole.now.bottom)
         before = abs(cell.before.bottom / self.whole.before.bottom)
+        # A denominator that has swollen by itself is the change, and not the cell's size.
+        now = min(now, _SWOLLEN * max(before, cell.now.rows / self.whole.now.rows))
         return min(now if self.weights is None else (now + before) / 2, 1)
 
     def variance(self, cell: Cell) -> float:
@@ -116,9 +121,6 @@ class Rates(Totals):
         lacking = max(due / _THIN - abs(cell.before.bottom), 0)
         weight = cell.before.bottom + lacking
         return (cell.before.top + lacking * usual) / weight if weight else usual
-
-
-_THIN = 4
 
 
 def _rate(sums: Sums) -> float | None:

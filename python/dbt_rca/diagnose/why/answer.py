@@ -12,9 +12,10 @@ from dbt_rca.diagnose.verdicts.cases import Cases, Sighting
 from dbt_rca.diagnose.why.causes import Causes, causes_of
 from dbt_rca.diagnose.why.question import Question, question_of
 from dbt_rca.diagnose.why.where import Where, check_columns, where_it_moved
+from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.incident import Evidence
 from dbt_rca.domain.project import Node
-from dbt_rca.domain.reading import ReadError
+from dbt_rca.domain.reading import QueryFailed, ReadError
 from dbt_rca.domain.why import Asked, MetricVerdict, Why
 from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.tracer import Tracer
@@ -23,7 +24,11 @@ from dbt_rca.worlds.faults import Traces
 
 def answer(scene: Scene, tracer: Tracer, node: Node, asked: Asked) -> tuple[Why, Traces]:
     """With the rows at fault, for a repair."""
-    question = question_of(scene, tracer, node, asked)
+    try:
+        question = question_of(scene, tracer, node, asked)
+    except QueryFailed as error:
+        said = str(error).partition("\n")[0]
+        raise RcaError(f"The warehouse refused --metric or a condition. {said}") from error
     check_columns(question, asked.by)
     where, causes, cases = Where(), Causes(), Cases(tracer)
     verdict = MetricVerdict.USUAL
@@ -48,7 +53,9 @@ def answer(scene: Scene, tracer: Tracer, node: Node, asked: Asked) -> tuple[Why,
         statement=question.statement,
         segments=where.segments,
         incidents=tuple(incidents),
-        without=None if causes.left is None else question.expected + causes.left,
+        without=None
+        if causes.left is None or question.looks_ahead
+        else question.expected + causes.left,
         unexplained=None if causes.left is None else round(causes.left / question.move, 4) + 0,
         ruled_out=tuple(causes.ruled_out),
         history=history,

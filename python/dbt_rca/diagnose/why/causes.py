@@ -166,12 +166,13 @@ class _Inquiry:
         best = min(taking_back, key=lambda one: abs(1 - shares[one]))
         if best.is_old and trials.has_drifted and not trials.restores_the_baseline(best):
             return None
-        ground = grounded(best.found).ground
-        if best.is_old:
-            ground = Ground.ONLY_OPERATOR
-        elif not (self._question.is_over_time or best.found.is_new_code):
-            ground = None  # Other rows are no earlier state, and may always have differed.
-        return replace(best, found=replace(best.found, ground=ground))
+        found = replace(best.found, ground=Ground.ONLY_OPERATOR) if best.is_old else best.found
+        if not (self._question.is_over_time or found.is_new_code):
+            found = found.or_else(
+                "Or the two sets of rows have always differed so, or the others are at fault.",
+                "What does --since, or --where on one period, say of these rows?",
+            )
+        return replace(best, found=grounded(found))
 
     def _weigh(self, passing: Sequence[Suspect]) -> None:
         """One that adds nothing to those before it tells their story again, or is their rival."""

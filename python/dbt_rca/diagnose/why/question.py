@@ -53,6 +53,8 @@ class Question:
     period: Period | None = None
     lag: timedelta | None = None
     """How long before the period the nearest earlier one is, if both sides are periods."""
+    looks_ahead: bool = False
+    """The baseline is the later of two periods, so a new fault would be in it."""
     began: datetime | None = None
     """The start of the earliest of those."""
     is_like_for_like: bool = False
@@ -142,7 +144,7 @@ def question_of(scene: Scene, tracer: Tracer, node: Node, asked: Asked) -> Quest
     usual, level = usual_for(gauge, table, period) if period else None, abs(reading.values[1])
     tolerance = level * (_ROUNDING if past else _ALIKE)
     other = period_of(tracer, Rows(table, against)) if period and not past else None
-    is_earlier = period and other and other.start < period.start and other.rest == period.rest
+    lag = period.start - other.start if period and other and other.rest == period.rest else None
     if usual and other:
         tolerance = min(usual.tolerance * math.sqrt(2), level * _NEVER_ALIKE)
     return Question(
@@ -156,8 +158,9 @@ def question_of(scene: Scene, tracer: Tracer, node: Node, asked: Asked) -> Quest
         usual=usual,
         past=past,
         period=period,
-        lag=period.start - other.start if period and other and is_earlier else None,
-        began=other.start if other else None,
+        lag=abs(lag) if lag else None,
+        looks_ahead=bool(lag and lag < timedelta()),
+        began=min(period.start, other.start) if period and other else None,
         is_like_for_like=bool(period and other and period.span == other.span),
     )
 

@@ -85,7 +85,7 @@ def without_label(why: Why) -> str:
 
 
 def without_text(why: Why) -> str:
-    if why.unexplained is None:
+    if why.unexplained is None or why.without is None:
         return ""
     if abs(why.unexplained) < _NEXT_TO_NOTHING:
         return f"{figure(why.without)}, as expected"

@@ -18,7 +18,8 @@ from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.incident import Evidence, Prevention, Row
 from dbt_rca.domain.reading import Record
 from dbt_rca.domain.wording import counted, listed
-from dbt_rca.sql.build import Expr, all_of, column, column_names, count_if, one_of
+from dbt_rca.sql.build import Expr, all_of, column, column_names, count_distinct, count_if, one_of
+from dbt_rca.sql.flatten import Untraceable
 from dbt_rca.sql.rows import Rows
 from dbt_rca.sql.variants import without
 from dbt_rca.trace.refs import batch_column
@@ -31,6 +32,7 @@ _BEYOND_CHANCE = 8
 """Where this many rows are due, none is no accident."""
 _SHORT, _FAR_SHORT = 0.93, 0.6
 _INSIDE = 0.95
+_WHOLE = 0.88  # February is not cut short.
 _MOST_SERIES = 3
 
 
@@ -38,10 +40,16 @@ def missing_rows(search: Search) -> Iterator[Suspect]:
     question = search.question
     if question.lag is None:
         return
-    for feed in search.feeds:
-        lack = _Lack(search.tracer, feed, question.is_like_for_like)
-        batches = batches_of(search.tracer, feed, question.lag)
+    lacks = [_Lack(search.tracer, feed, question.is_like_for_like) for feed in search.feeds]
+    each = [(lack, batches_of(search.tracer, lack.feed, question.lag)) for lack in lacks]
+    # Where several sources lack a day, the largest is named and the others are its rivals.
+    each.sort(key=lambda pair: -sum(_rows(s.before) for s in pair[1].series) if pair[1] else 0)
+    for lack, batches in each:
         yield from lack.suspects(batches)
+    is_a_total = not question.gauge.measure.fraction.bottom
+    if is_a_total and not (question.is_like_for_like or question.sides.may_overlap):
+        for lack in lacks:
+            lack.require_a_whole_period()
 
 
 @dataclass(frozen=True)
@@ -65,6 +73,18 @@ class _Lack:
         return (
             [whole] if (whole := self._all_at_once(now, usual)) else found or self._in_a_segment()
         )
+
+    def require_a_whole_period(self) -> None:
+        """A month that has only begun is no real change."""
+        feed = self.feed
+        time = event_time(self.tracer, feed, list(exp.DataType.TEMPORAL_TYPES))
+        if time is None or feed.is_joined:
+            return
+        days = {"n": count_distinct(exp.cast(column(time), "date"))}
+        answer = self.tracer.counts(now=feed.now.select(days), before=feed.before.select(days))
+        if answer["now"] < (usual := answer["before"] / self.periods) * _WHOLE:
+            held = f"{feed.table.label} has {counted(answer['now'], 'day')} of the period"
+            raise Untraceable(f"{held}, and about {usual:.0f} of each earlier one")
 
     def _in_batches(self, batches: Batches) -> Iterator[Suspect]:
         regular = [one for one in batches.series if len(one.before) >= self.periods]

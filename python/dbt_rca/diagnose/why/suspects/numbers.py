@@ -31,7 +31,7 @@ from dbt_rca.sql.build import (
     select,
 )
 from dbt_rca.sql.rows import Rows
-from dbt_rca.trace.refs import batch_column, bookkeeping
+from dbt_rca.trace.refs import batch_column, bookkeeping, loading_of
 from dbt_rca.trace.tracer import Tracer
 
 _MOST_COLUMNS = 30
@@ -80,7 +80,9 @@ class _Column:
         rows, usual, is_new = compared.judged, compared.usual, False
         if ranking := rank_segments(tracer, compared, measure, [self.name]):
             rows = rows.where(ranking.condition)
-            trail = trail.saying(f"the source's rows with {ranking.words} are unlike earlier ones")
+            if not ranking.columns <= set(loading_of(tracer, self.feed.table).batch):
+                why = f"the source's rows with {ranking.words} are unlike earlier ones"
+                trail = trail.saying(why)
             if ranking.cell.before.rows:
                 usual = compared.before.where(ranking.condition).condition
             else:

@@ -64,7 +64,9 @@ class Search:
         if question.past:
             timed = question.period.timed if question.period else exp.true()
             return upstream_of(self.tracer, Scope(question.table, timed, timed))
-        return upstream_of(self.tracer, Scope(question.table, sides.ages[0], sides.any_earlier))
+        both = (sides.ages[0], sides.any_earlier)
+        now, before = reversed(both) if question.looks_ahead else both
+        return upstream_of(self.tracer, Scope(question.table, now, before))
 
     @cached_property
     def feeds(self) -> list[Feed]:
