@@ -6,6 +6,8 @@ from msgspec.structs import replace
 
 from dbt_rca.diagnose.scene import Scene
 from dbt_rca.diagnose.why.answer import answer
+from dbt_rca.diagnose.why.question import question_of
+from dbt_rca.diagnose.why.where import where_it_moved
 from dbt_rca.domain.project import label_of
 from dbt_rca.domain.run import Run, Status
 from dbt_rca.domain.why import Asked
@@ -71,3 +73,12 @@ def causes(why):
 
 def segments(why):
     return [dict(segment.values) for segment in why.segments]
+
+
+def only_where(w, metric="sum(revenue)", model="daily", by=()):
+    """The segments, without the cost of looking for a cause."""
+    tracer, scene = w.tracer(), Scene(project=w.project, run=Run(status=Status.FAILED))
+    question = question_of(
+        scene, tracer, w.nodes[model], Asked(metric=metric, where=f"day = '{DAY}'")
+    )
+    return where_it_moved(question, by)

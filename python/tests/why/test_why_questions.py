@@ -7,7 +7,7 @@ import pytest
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.report import render
 from dbt_rca.report.formats.html.waterfall import waterfall_of
-from support.metrics import APP, DAY, MODELS, TODAY, ask, causes, segments, shop
+from support.metrics import APP, DAY, MODELS, TODAY, ask, causes, only_where, segments, shop
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,7 @@ def test_a_segment_has_as_many_columns_as_it_takes():
     why = ask(w)
     assert segments(why) == [{"channel": "app", "region": "east"}]
     assert set(why.segments[0].upstream.values()) == {"model.shop.stg_orders"}
-    assert segments(ask(w, by=["region"])) == [{"region": "east"}]
+    assert segments(only_where(w, by=["region"])) == [{"region": "east"}]
     expected, segment, rest, actual = waterfall_of(why)
     assert segment.x == pytest.approx(expected.width, abs=0.1)
     assert (segment.kind, segment.label) == ("up", "channel = 'app' and region = 'east'")
@@ -78,7 +78,7 @@ def test_a_segment_has_as_many_columns_as_it_takes():
 )
 def test_an_average_tells_rate_from_mix(change, mix):
     dear = "update {orders} set cents = cents * 4 where channel = 'app'"
-    (segment,) = ask(shop(dear, change), "avg(basket)").segments
+    (segment,) = only_where(shop(dear, change), "avg(basket)").segments
     assert segment.values == {"channel": "app"}
     assert segment.mix == pytest.approx(mix, abs=0.2)
 
@@ -87,7 +87,7 @@ def test_a_private_column_is_not_searched_unless_named_and_is_then_masked():
     w = shop(
         f"update {{orders}} set cents = cents * 3 where {TODAY} and email < 'u1'", pii=["email"]
     )
-    assert segments(ask(w)) == []
+    assert segments(only_where(w)) == []
     why = ask(w, by=["email"])
     assert [list(values) for values in segments(why)] == [["email"]]
     assert "example.com" not in render(why, "json")
@@ -125,10 +125,10 @@ def test_a_commit_is_blamed_only_if_its_undoing_takes_the_change_back(tmp_path):
 
 def test_a_ratio_whose_denominator_has_swollen_has_its_segment():
     w = shop(f"update {{orders}} set cents = cents * 1000 where {APP}")
-    assert segments(ask(w, "sum(orders) / sum(revenue)")) == [{"channel": "app"}]
+    assert segments(only_where(w, "sum(orders) / sum(revenue)")) == [{"channel": "app"}]
 
 
 def test_a_column_may_be_named_like_one_of_the_sums():
     sales = "select day, channel as product, amount, 0 as profit from {stg_orders}"
     w = shop(f"update {{orders}} set cents = cents * 2 where {APP}", sales=sales)
-    assert segments(ask(w, "avg(amount)", "sales")) == [{"product": "app"}]
+    assert segments(only_where(w, "avg(amount)", "sales")) == [{"product": "app"}]
