@@ -55,6 +55,8 @@ class SourceRef(Struct, frozen=True, kw_only=True):
     last_seen: datetime | None = None
     by_key: bool = False
     """The values are the rows' own keys, since the node has no file or batch columns."""
+    is_first_copy: bool = False
+    """These rows came first, and a later batch repeats them."""
 
 
 class Evidence(Struct, frozen=True, kw_only=True):

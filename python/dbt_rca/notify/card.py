@@ -146,7 +146,7 @@ def _origin(alert: Alert) -> str:
 
 def _source(ref: SourceRef) -> str:
     values = ", ".join(f"{column} {value}" for column, value in ref.values.items())
-    return f"{values} ({counted(ref.rows, 'row')})"
+    return f"{values} ({counted(ref.rows, 'row')}{', which came first' * ref.is_first_copy})"
 
 
 def _url(text: str | None) -> str | None:

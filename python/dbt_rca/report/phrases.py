@@ -102,7 +102,9 @@ def refs_text(incident: Incident, context: Context) -> str:
     refs = incident.source_refs
     elsewhere = {ref.node: None for ref in refs if ref.node != incident.origin.node}
     place = f" in {listed(context.labels(elsewhere))}" if elsewhere else ""
-    return listed(map(ref_text, refs), limit=3) + place
+    at_fault = listed((ref_text(ref) for ref in refs if not ref.is_first_copy), limit=3) + place
+    first = listed((row_text(ref.values) for ref in refs if ref.is_first_copy), limit=2)
+    return f"{at_fault}, repeating {first}" if first else at_fault
 
 
 def dependents_text(dependents: Iterable[Dependent], limit: int) -> str:

@@ -161,3 +161,9 @@ def test_a_join_lacks_a_column_only_if_that_tells_the_rows_apart(status, expecte
     w.model("mart", "select o.id, f.fee from {orders} o join {fees} f using (customer_id)")
     w.test("unique", "mart", "id")
     assert verdict(only(w)) == expected
+
+
+@pytest.mark.parametrize(("loaded", "first"), [("2026-06-04", ["all.csv"]), ("2026-06-01", [])])
+def test_the_first_copy_is_told_apart_only_from_a_later_one(loaded, first):
+    found = diagnosed(JOINED, JOINED, RESENT.replace("2026-06-04", loaded))
+    assert [ref.values["file"] for ref in found.source_refs if ref.is_first_copy] == first

@@ -1,7 +1,10 @@
 """The files or batches that a finding's rows came in, and a few of the rows."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.domain.incident import Evidence, Row, SourceRef
@@ -39,12 +42,23 @@ def whereabouts(tracer: Tracer, found: Finding) -> Whereabouts:
         for home in homes[:_MOST_SOURCES]:
             held, shown = refs_of(tracer, _best_labelled(tracer, home, found), found.named_by)
             if held:
-                refs += held
+                refs += _first_copies_marked(held) if found.named_by else held
                 evidence.append(shown)
                 # Copies of a key are shown side by side.
                 order = [column(name) for name in found.named_by if name in home.relation.columns]
                 samples = samples or sample(tracer, home, _at_fault(found, home), order=order)
     return Whereabouts(tuple(refs) if found.blames_rows else (), samples, tuple(evidence), homes)
+
+
+def _first_copies_marked(refs: Sequence[SourceRef]) -> Sequence[SourceRef]:
+    """Only where the newest batch has one copy of each of the others' rows."""
+    newest, *earlier = refs
+    is_later = newest.last_seen and all(
+        ref.last_seen and ref.last_seen < newest.last_seen for ref in earlier
+    )
+    if newest.by_key or not is_later or newest.rows != sum(ref.rows for ref in earlier):
+        return refs
+    return [newest, *(replace(ref, is_first_copy=True) for ref in earlier)]
 
 
 def _at_fault(found: Finding, home: Rows) -> list[Place]:

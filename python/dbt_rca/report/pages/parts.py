@@ -50,6 +50,7 @@ def result(rows: Sequence[Row], limit: int = MOST_ROWS) -> list[Block]:
 
 def refs_table(refs: Sequence[SourceRef], context: Context) -> list[Block]:
     several_nodes = len({ref.node for ref in refs}) > 1
+    has_copies = any(ref.is_first_copy for ref in refs)
 
     def row(ref: SourceRef) -> Row:
         seen = {"First seen": ref.first_seen, "Last seen": ref.last_seen}
@@ -57,6 +58,7 @@ def refs_table(refs: Sequence[SourceRef], context: Context) -> list[Block]:
             **({"Node": context.label(ref.node)} if several_nodes else {}),
             **ref.values,
             "Rows": ref.rows,
+            **({"Copy": "first" if ref.is_first_copy else "repeat"} if has_copies else {}),
             **{label: utc(moment) for label, moment in seen.items() if moment},
         }
 
