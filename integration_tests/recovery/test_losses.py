@@ -10,6 +10,9 @@ from types import SimpleNamespace
 
 import pytest
 
+# Twelve tables take Trino several hundred statements. test_resume.py always runs there.
+pytestmark = [pytest.mark.slow_on_trino, pytest.mark.timeout(3600)]
+
 HEAD = "{{ config(materialized='incremental', unique_key='order_id'%s) }}"
 NEWER = """
     {% if is_incremental() %} where o.order_id > (select max(order_id) from {{ this }}) {% endif %}

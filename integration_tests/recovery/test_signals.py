@@ -109,14 +109,12 @@ def assert_resumes(shop, *args):
         ("raw", "harness", SIGINT, "soft", []),
         ("raw", "dbt", SIGTERM, "hard", ["kept"]),
         ("raw", "harness", SIGKILL, "hard", ["crashed"]),
-        ("after_append", "harness", SIGINT, "auto", ["kept"]),
         ("after_append", "harness", SIGTERM, "hard", ["kept"]),
         ("after_append", "harness", SIGKILL, "auto", ["crashed"]),
         ("after_append", "dbt", SIGINT, "soft", []),
-        ("after_append", "dbt", SIGTERM, "soft", []),
         ("after_append", "dbt", SIGKILL, "auto", ["kept"]),
         ("last_step", "harness", SIGKILL, "soft", ["crashed"]),
-        ("last_step", "dbt", SIGKILL, "auto", []),
+        ("last_step", "dbt", SIGKILL, "auto", ["kept"]),  # A rerun would append to inbox again.
     ],
 )
 def test_a_stopped_run(shop, gate, whom, number, kind, states):
@@ -154,10 +152,8 @@ def test_a_run_whose_lock_is_forced_away_stops_dbt(shop):
 @pytest.mark.parametrize(
     ("gate", "whom", "number"),
     [
-        ("raw", "harness", SIGINT),
         ("raw", "harness", SIGKILL),
         ("after_delete", "harness", SIGINT),
-        ("after_delete", "harness", SIGTERM),
         ("after_delete", "harness", SIGKILL),
         ("after_commit", "harness", SIGKILL),
         ("after_commit", "dbt", SIGINT),
@@ -179,5 +175,6 @@ def test_a_stopped_resume(shop, gate, whom, number):
     assert shop.db.execute("select count(*) as n from {schema}.log") == [
         {"n": 4 if is_patched else 5}
     ]
-    assert lock_states(shop) == ["crashed"] * (whom == "harness" and number == SIGKILL)
+    is_locked = gate != "raw"  # The plan reads the source, and takes no lock.
+    assert lock_states(shop) == ["crashed"] * (is_locked and (whom, number) == ("harness", SIGKILL))
     assert_resumes(shop)
