@@ -106,6 +106,7 @@ def shop(engine, new_project):
 def test_it_shows_the_change_and_says_what_it_left_out(shop):
     assert "+++ models/order_log.yml" in shop.said
     assert "source_ref: [file_name]" in shop.said
+    assert b"dbt_rca.filtered_source" in shop.after["macros/dbt_rca_source.sql"]
     assert "No incremental_watermark for per_day: it groups or limits its rows." in shop.said
     assert "No incremental_watermark for by_text: day is stored as text." in shop.said
     assert "No row_count for raw.not_loaded_yet: it is not in the warehouse." in shop.said
