@@ -267,7 +267,7 @@ class Assessment:
         comparison = self.comparison
         if comparison.rewritten == exp.false():
             return exp.false()
-        return comparison.having_keys_of(comparison.wanted.where(comparison.due))
+        return comparison.listing_keys_of(comparison.wanted.where(comparison.due))
 
     @property
     def _damaged(self) -> Expr:

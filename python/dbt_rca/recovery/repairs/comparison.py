@@ -34,6 +34,8 @@ from dbt_rca.worlds.increments import after_run, next_rows
 from dbt_rca.worlds.values import as_stored_in
 from dbt_rca.worlds.world import World
 
+_MOST_LISTED = 1000
+
 
 @dataclass
 class Comparison:
@@ -94,6 +96,15 @@ class Comparison:
         row_id = self.cells.row_id
         return holds(among([row_id], rows.select({"k": row_id})))
 
+    def listing_keys_of(self, rows: Rows) -> Expr:
+        """The same, written out if they are few: Trino plans a subquery anew for each use."""
+        row_id = self.cells.row_id
+        query = rows.select({"k": row_id}).distinct().limit(_MOST_LISTED + 1)
+        records = self.world.tracer.ask(query, _MOST_LISTED + 1).records
+        if len(records) > _MOST_LISTED:
+            return self.having_keys_of(rows)
+        return listing(row_id, [int(record["k"]) for record in records])
+
     @cached_property
     def next_run(self) -> Rows | None:
         facts = self.facts
@@ -127,14 +138,14 @@ class Comparison:
         """The rows that the next run replaces anyway."""
         if self.next_run is None or self.facts.node.only_appends:
             return exp.false()
-        return self.having_keys_of(self.next_run)
+        return self.listing_keys_of(self.next_run)
 
     @cached_property
     def unloaded(self) -> Expr:
         """The rows that the next run brings, and whose key the table lacks."""
         if self.next_run is None:
             return exp.false()
-        return self.having_keys_of(self.next_run.where(fails(self.having_keys_of(self.held))))
+        return self.listing_keys_of(self.next_run.where(fails(self.having_keys_of(self.held))))
 
     @cached_property
     def writable(self) -> Rows:
@@ -146,7 +157,11 @@ class Comparison:
         """Rows past the watermark, which the next run brings."""
         if self.next_run is None:
             return exp.false()
-        return all_of(self._ahead, self.having_keys_of(self.next_run))
+        # The exceptions are listed, so that a row which arrives meanwhile is due too.
+        passed_over = self.wanted.where(self._ahead).where(
+            fails(self.having_keys_of(self.next_run))
+        )
+        return all_of(self._ahead, fails(self.listing_keys_of(passed_over)))
 
     @cached_property
     def _ahead(self) -> Expr:
