@@ -1,8 +1,8 @@
 """Finds the smallest set of segments that holds a change.
 
 A segment scores its share of the change, less the square root of its size: it must hold more than
-its size gives it, and a tiny one gains little by being tiny. A further column is only added
-where the rows that it leaves out have changed less than chance explains.
+its size gives it, and a tiny one gains little by being tiny. Each column must set its rows
+apart from the rest of the segment by more than chance would.
 """
 
 import math
@@ -30,6 +30,8 @@ _LEAST_LIFT = 0.05
 _ENOUGH = 0.6
 _LEAST_EXPLAINED = 0.3
 _STANDARD_ERRORS = 2.5
+# A segment that stands out already needs fewer to be narrowed, since the score must rise too.
+_TO_NARROW = 1.5
 _COST_OF_COLUMN, _COST_OF_SEGMENT = 0.003, 0.08
 # The median size of a standard normal value.
 _TYPICAL_ERROR = 0.67
@@ -141,7 +143,7 @@ class Search:
                 lift = share - effects.size(cell)
                 if share < _LEAST_SHARE or lift < _LEAST_LIFT:
                     continue
-                if surprises[name][value] >= _STANDARD_ERRORS * noise:
+                if surprises[name][value] >= (_TO_NARROW if key else _STANDARD_ERRORS) * noise:
                     yield Segment(
                         key | {(name, value)},
                         cell,
