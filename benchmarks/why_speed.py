@@ -53,10 +53,11 @@ ASK = ("why", "daily", "--metric", "sum(revenue)", "--where", f"day = {LAST}", "
 def load(project: DbtProject, rows: int) -> None:
     project.write(FILES)
     each = rows // DAYS + 1
+    prices = min(9973, each // 2)  # Every day has them all, so its revenue is steady.
     labels = ", ".join(f"'{name[0]}' || (i % {size}) as {name}" for name, size in LABELS.items())
     project.db.execute(
         f"create table {{schema}}.orders as select i as id, {labels}, i % 211 as shop_id,"
-        " 1000 + i % 9973 as cents, day + (i % 86399) * interval '1 second' as placed_at,"
+        f" 1000 + i % {prices} as cents, day + (i % 86399) * interval '1 second' as placed_at,"
         " 'c' || (i % 3) || '_' || day || '.csv' as file_name,"
         " day + interval '26 hour' as loaded_at"
         f" from (select i, {LAST} - cast(floor(({rows} - i) / {each}) as int) as day"

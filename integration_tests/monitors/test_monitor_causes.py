@@ -181,6 +181,12 @@ for name, test, arguments in [
         sql="select * from {views} v\nwhere \"file\" <> 'd3a'",
     )
 watched(
+    "lopsided",
+    "reconciliation",
+    SEEN | {"upstream": "source('raw', 'lopsided_in')"},
+    sql="select * from {views} v\nwhere device <> 'ios'",
+)
+watched(
     "ahead",
     "freshness",
     FRESH,
@@ -354,6 +360,7 @@ def test_of_two_filters_only_the_one_that_drops_more_than_usual_is_blamed(report
         ("nulled", "file 'd0b'"),
         ("slower", "device 'ios'"),
         ("micros", "file 'd0b'"),
+        ("lopsided", "device 'ios'"),
     ],
 )
 @pytest.mark.not_on_trino
