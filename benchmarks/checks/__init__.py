@@ -1,1 +1,1 @@
-"""Benchmarks of the generic tests; see docs/checks.md."""
+"""Benchmarks of the generic tests; see docs/benchmarks/checks.md."""

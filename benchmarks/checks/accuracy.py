@@ -8,12 +8,14 @@ Every series is one group of a DuckDB view, and the verdicts are those of the co
 import argparse
 import csv
 import math
+import os
 from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from random import Random
 
-from benchmarks.checks.compiling import SHARED_DATA, YESTERDAY, Cases, compiled, scratch_project
+from benchmarks.checks.compiling import YESTERDAY, Cases, compiled, scratch_project
 
 RULES = {
     "robust": {},
@@ -80,9 +82,9 @@ def draw(random, family, is_faulty):
 
 
 def taxi_days():
-    """{day: counts by age} for each day in the file; nothing if that is absent."""
-    path = SHARED_DATA / "nyc_taxi_daily.csv"
-    days = list(csv.DictReader(path.read_text().splitlines())) if path.exists() else []
+    """{day: counts by age} for each day in the file RCA_TAXI_CSV; nothing if that is not set."""
+    path = os.environ.get("RCA_TAXI_CSV")
+    days = list(csv.DictReader(Path(path).read_text().splitlines())) if path else []
     counts = [int(day["passengers"]) // TAXI_PASSENGERS_PER_ROW for day in days]
     return {day["day"]: counts[index::-1][:60] for index, day in enumerate(days)}
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from support.check_cases import FROM_FILE, TODAY, YESTERDAY, Cases
-from support.projects import SHARED_DATA, DbtProject
+from support.projects import DbtProject
 
-__all__ = ["FROM_FILE", "SHARED_DATA", "TODAY", "YESTERDAY", "Cases", "compiled", "scratch_project"]
+__all__ = ["FROM_FILE", "TODAY", "YESTERDAY", "Cases", "compiled", "scratch_project"]
 
 
 @contextmanager

@@ -60,7 +60,7 @@ def feeds(engine, new_project):
 
 
 def documented_query(project, engine):
-    page = (REPOSITORY / "docs" / "source-refs.md").read_text(encoding="utf-8")
+    page = (REPOSITORY / "integration_tests" / "feeds" / "README.md").read_text(encoding="utf-8")
     [sql] = re.findall(rf"```sql\n-- {engine}\n(.*?)```", page, re.DOTALL | re.IGNORECASE)
     return project.db.execute(sql.replace("analytics.", "{schema}."))
 

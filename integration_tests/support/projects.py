@@ -13,7 +13,6 @@ from support.engines import Database
 from support.forking import warm_programs
 
 REPOSITORY = Path(__file__).resolve().parents[2]
-SHARED_DATA = REPOSITORY.parent / "shared" / "data"
 BIN = Path(sys.executable).parent
 
 

@@ -1,3 +1,9 @@
+{#
+  A unit change is a factor of 10, 60, 100, 1,000, 3,600, a million or a billion, either way. A time
+  column is measured from each row's timestamp_column, and that column itself by its time of day.
+  Where new categories are normal, only a frequent one is reported. Floats over 1e30 count as not
+  finite, and such values pass if every period has as many.
+#}
 {% test distribution(
   model, columns=none, timestamp_column=none, period=none, group_by=none, categorical_columns=none,
   max_shift=0.5, max_share_change=0.1, exclude_dates=none, timezone=none, source_ref=none, column_name=none

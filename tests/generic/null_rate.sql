@@ -1,3 +1,8 @@
+{#
+  The usual rate is the median of the last 28 days, or of the same weekday if that is higher. For
+  other periods it is that of 2 weeks of hours, 8 weeks or 8 months. A jump must be more than chance.
+  Unless it is named, a column that starts with _, dbt_ or rca_ may never have had a value.
+#}
 {% test null_rate(
   model, columns=none, timestamp_column=none, period=none, group_by=none, max_increase=0.05,
   max_rate=none, exclude_dates=none, timezone=none, source_ref=none, column_name=none

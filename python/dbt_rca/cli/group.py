@@ -19,7 +19,7 @@ from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.wording import printable
 
 # The usual ones come first. Every other command is listed under the last heading.
-_JOBS = {
+JOBS = {
     "Run": ("build", "run", "test", "snapshot", "seed", "nightly"),
     "Investigate": (
         "explain",
@@ -52,8 +52,8 @@ class _LazyGroup(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         names = self.list_commands(ctx)
-        jobs = {job: list(listed) for job, listed in _JOBS.items()}
-        jobs["Operate"] += [n for n in names if not any(n in listed for listed in _JOBS.values())]
+        jobs = {job: list(listed) for job, listed in JOBS.items()}
+        jobs["Operate"] += [n for n in names if not any(n in listed for listed in JOBS.values())]
         widest = max(map(len, names))
         for job, listed in jobs.items():
             rows = [

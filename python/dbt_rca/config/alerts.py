@@ -14,15 +14,20 @@ Channel = Literal["slack", "teams", "email", "webhook"]
 class Destination(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A channel or mailbox, and which incidents it wants."""
 
-    type: Channel
+    type: Annotated[Channel, Meta(description="The channel.")]
     url_env: Annotated[
-        str | None, Meta(description="The environment variable that holds the webhook or SMTP URL.")
+        str | None, Meta(description="The variable with the URL. Default: the channel's own.")
     ] = None
     to: Annotated[tuple[str, ...], Meta(description="The recipients of an e-mail.")] = ()
     owners: Annotated[
-        tuple[str, ...], Meta(description="Only incidents that touch these owners or dbt groups.")
+        tuple[str, ...],
+        Meta(
+            description="Only incidents of these groups, owners or `meta.rca.owner`, in any case."
+        ),
     ] = ()
-    min_severity: Literal["warning", "error"] = "warning"
+    min_severity: Annotated[
+        Literal["warning", "error"], Meta(description="The least that is sent.")
+    ] = "warning"
 
     def __post_init__(self) -> None:
         if self.url_env is not None and not re.fullmatch(r"[A-Za-z_]\w*", self.url_env):
@@ -39,7 +44,7 @@ class AlertSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         str, Meta(description="How long an unchanged incident stays silent.")
     ] = "3 days"
     row_values: Annotated[
-        bool, Meta(description="Let messages quote keys and the chain of whys.")
+        bool, Meta(description="Let messages quote keys and the chain of whys, `pii` masked.")
     ] = False
     github: Annotated[
         bool, Meta(description="Write the summary, annotations and comment in GitHub Actions.")

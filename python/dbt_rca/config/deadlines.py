@@ -20,7 +20,7 @@ class Promise(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     deadline: Annotated[
         str | int | None, Meta(description='The time of day to be ready by, as "06:00".')
     ] = None
-    timezone: str = "UTC"
+    timezone: Annotated[str, Meta(description="That of the deadline.")] = "UTC"
     days: Annotated[
         tuple[Weekday, ...], Meta(min_length=1, description="The days that have the deadline.")
     ] = WEEKDAYS

@@ -14,7 +14,7 @@ class HistorySettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
         "90 days"
     )
     samples: Annotated[
-        int, Meta(ge=0, le=100, description="The most sample rows kept per incident and run.")
+        int, Meta(ge=0, le=100, description="Sample rows kept per incident and run; 0 for none.")
     ] = 10
 
     def __post_init__(self) -> None:

@@ -10,7 +10,9 @@ _LONGEST_WAIT = 300
 class Retries(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """How `resume` retries a transient error, where a rerun is safe."""
 
-    attempts: Annotated[int, Meta(ge=0, le=10, description="Retries of one step.")] = 3
+    attempts: Annotated[
+        int, Meta(ge=0, le=10, description="How often `resume` retries a transient error.")
+    ] = 3
     first_wait_seconds: Annotated[
         float, Meta(ge=0, description="The wait before the first retry. Each later one doubles.")
     ] = 5

@@ -25,7 +25,7 @@ class AirflowSettings(ServerSettings, frozen=True, kw_only=True):
     """Airflow 3 or 2."""
 
     username: Annotated[str, Meta(description="With `password`, instead of a token.")] = ""
-    password: str = ""
+    password: Annotated[str, Meta(description="Airflow 2 needs its `basic_auth` backend.")] = ""
     stuck_after: Annotated[str, Meta(description="How long a task may run or wait.")] = "2 hours"
 
     def __post_init__(self) -> None:
@@ -36,23 +36,31 @@ class AirflowSettings(ServerSettings, frozen=True, kw_only=True):
 class DataHubSettings(ServerSettings, frozen=True, kw_only=True):
     """DataHub, and how it names the warehouse's tables."""
 
-    platform: Annotated[str, Meta(description="Default: the adapter's name.")] = ""
-    platform_instance: Annotated[str, Meta(description="As in the ingestion recipe.")] = ""
-    env: Annotated[str, Meta(description="As in the ingestion recipe.")] = "PROD"
-    lowercase: Annotated[bool, Meta(description="The recipe's convert_urns_to_lowercase.")] = True
+    platform: Annotated[
+        str, Meta(description="The ingestion recipe's `target_platform`. Default: the adapter.")
+    ] = ""
+    platform_instance: Annotated[
+        str, Meta(description="The recipe's `target_platform_instance`.")
+    ] = ""
+    env: Annotated[str, Meta(description="The recipe's `env`.")] = "PROD"
+    lowercase: Annotated[bool, Meta(description="The recipe's `convert_urns_to_lowercase`.")] = True
 
 
 class EventSettings(ServerSettings, frozen=True, kw_only=True):
     """Where test results go as OpenLineage events. `url` is the whole endpoint."""
 
-    file: Annotated[str, Meta(description="A file to append them to, from the project.")] = ""
-    job_namespace: Annotated[str, Meta(min_length=1, description="That of their job.")] = "dbt"
+    file: Annotated[
+        str, Meta(description="A JSON-lines file for the events, from the project.")
+    ] = ""
+    job_namespace: Annotated[str, Meta(min_length=1, description="That of the events' job.")] = (
+        "dbt"
+    )
 
 
 class LineageSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """What depends on the project's tables from outside dbt."""
 
-    depth: Annotated[int, Meta(ge=1, le=20, description="The most hops past dbt.")] = 3
+    depth: Annotated[int, Meta(ge=1, le=20, description="The most hops past dbt, up to 20.")] = 3
     namespace: Annotated[
         str, Meta(description="The tables' OpenLineage namespace. Default: from the profile.")
     ] = ""

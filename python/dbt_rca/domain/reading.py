@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Protocol
+from typing import Annotated, Any, Protocol
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 Record = dict[str, Any]
 
@@ -12,10 +12,11 @@ Record = dict[str, Any]
 class Budget(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """What one incident or one question may spend."""
 
-    statements: int = 60
-    seconds: float = 120
-    rows: int = 200
-    """The most rows that one statement brings back."""
+    statements: Annotated[
+        int, Meta(description="The most statements for one incident or question.")
+    ] = 60
+    seconds: Annotated[float, Meta(description="The most warehouse time for one.")] = 120
+    rows: Annotated[int, Meta(description="The most rows that one statement brings back.")] = 200
 
 
 class ReadError(Exception):

@@ -1,9 +1,11 @@
 """The manual's settings, tests, macro calls and links are real."""
 
 import re
+import runpy
 from itertools import pairwise
 from urllib.parse import unquote, urlsplit
 
+import pytest
 import yaml
 from jinja2 import Environment, nodes
 
@@ -11,7 +13,16 @@ from dbt_rca.config.loader import load_settings
 from dbt_rca.config.settings import Settings
 from support import manual
 from support.isolation import isolate
+from support.projects import REPOSITORY
 from support.surface import signatures
+
+GENERATOR = runpy.run_path(str(REPOSITORY / "docs" / "schemas" / "generate.py"))
+
+
+@pytest.mark.parametrize("name", GENERATOR["TABLES"])
+def test_the_generated_reference_is_current(name):
+    published = (REPOSITORY / "docs" / name).read_text(encoding="utf-8")
+    assert published == GENERATOR["page_of"](name), "run: python docs/schemas/generate.py"
 
 
 def arguments_of(kind):

@@ -1,4 +1,3 @@
-import re
 from pathlib import Path
 
 import pytest
@@ -9,7 +8,6 @@ from dbt_rca.report import render, runbooks
 from support.sample_reports import REDELIVERY, UNKNOWN, failed
 
 NAMES = sorted({*map(str, Cause), *map(str, Category)})
-DOCS = Path(__file__).parents[3] / "docs"
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -17,14 +15,8 @@ def test_every_cause_and_category_has_a_runbook_with_all_four_steps(name):
     assert list(runbooks.load(name).steps) == ["confirm", "fix", "resume", "prevent"]
 
 
-def test_the_docs_link_to_every_shipped_runbook_under_its_title():
-    index = (DOCS / "runbooks.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| \[(.+)\]\((.+)\) \| (.+) \|$", index, re.MULTILINE)
-    shipped = sorted(Path(runbooks.__file__).parent.glob("*.md"))
-    assert sorted(name for name, _, _ in rows) == sorted(path.stem for path in shipped) == NAMES
-    for name, link, title in rows:
-        assert (DOCS / link).read_text(encoding="utf-8").startswith(f"# {title}\n")
-        assert Path(link).stem == name
+def test_every_shipped_runbook_is_of_a_cause_or_category():
+    assert sorted(path.stem for path in Path(runbooks.__file__).parent.glob("*.md")) == NAMES
 
 
 def test_an_unknown_cause_gets_the_first_checks_of_its_category():
