@@ -16,7 +16,9 @@ def import_all():
         del sys.modules[name]
     package = importlib.import_module("dbt_rca")
     names = [each.name for each in pkgutil.walk_packages(package.__path__, "dbt_rca.")]
-    return [importlib.import_module(name) for name in names if not name.endswith("__main__")]
+    # The MCP server needs an extra that `make test` does not install.
+    left_out = ("__main__", ".mcp.server")
+    return [importlib.import_module(name) for name in names if not name.endswith(left_out)]
 
 import_all()
 sys.modules.update(dict.fromkeys("fcntl grp pwd pty resource termios tty syslog readline".split()))
