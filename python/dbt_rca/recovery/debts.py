@@ -24,6 +24,12 @@ from dbt_rca.recovery.refusals import wrote_nothing
 _NOT_ABOUT_ROWS = (Category.INFRASTRUCTURE, Category.CONFIGURATION, Category.DEPENDENCY)
 
 
+def _is_about_rows(incident: Incident) -> bool:
+    """A seed's or a snapshot's setting makes wrong rows, unlike one that stops a statement."""
+    made_rows = incident.category is Category.CONFIGURATION and bool(incident.path)
+    return made_rows or incident.category not in _NOT_ABOUT_ROWS
+
+
 class Survey(Struct, frozen=True, kw_only=True):
     """What the project and the warehouse look like now. Empty when nobody has looked."""
 
@@ -76,7 +82,7 @@ class Debts(Struct, frozen=True, dict=True):
             node
             for node in self.having(Outcome.FAILED, Outcome.ERRORED)
             if not self._all_about(
-                node, lambda one: one.cause.is_blind_to_rows or one.category in _NOT_ABOUT_ROWS
+                node, lambda one: one.cause.is_blind_to_rows or not _is_about_rows(one)
             )
         }
 
@@ -266,7 +272,7 @@ class Debts(Struct, frozen=True, dict=True):
         return incident.severity == "error" and not is_guess
 
     def _is_trusted(self, incident: Incident) -> bool:
-        if incident.transient or incident.category in _NOT_ABOUT_ROWS:
+        if incident.transient or not _is_about_rows(incident):
             return True
         if incident.severity == "warning" or incident.cause.is_an_echo:
             return False

@@ -133,3 +133,22 @@ def test_with_a_load_time_for_each_row_only_a_short_span_is_one_load(where, name
     w.model("staged", "select id from {synced} where status = 'paid'")
     w.test("relationships", "payments", "order_id", to="staged", field="id")
     assert len(refs(only(w))) == named
+
+
+@pytest.mark.parametrize(
+    ("last", "expected"),
+    [(34, ("missing-parent", "raw.periods", "likely")), (9, ("rows-dropped", "mart", "likely"))],
+)
+def test_a_range_join_in_the_where_clause_may_lack_its_last_range(last, expected):
+    w = shop()
+    w.source("periods", f"select 0 as first_id, {last} as last_id")
+    w.source("waived", "select 1 as id")
+    w.model(
+        "mart", "select o.id from {orders} o, {periods} p where o.id between first_id and last_id"
+    )
+    w.singular(
+        "complete",
+        "select id from {orders} o where not exists (select 1 from {waived} x where x.id = o.id)"
+        " and not exists (select 1 from {mart} m where m.id = o.id)",
+    )
+    assert verdict(only(w)) == expected

@@ -51,24 +51,30 @@ class Reference:
     @classmethod
     def between(cls, tracer: Tracer, step: Select, child: Input, parent: Input) -> Self | None:
         later = max(child, parent, key=step.inputs.index)
-        pairs = equalities(later.conditions, child.alias)
-        node = tracer.node_of(step)
-        if not (node and child.relation and parent.relation and pairs):
+        in_where = [each for each in step.filters if set(step.inputs_in(each)) == {child, parent}]
+        conditions, node = later.conditions or in_where, tracer.node_of(step)
+        if not (node and child.relation and parent.relation and conditions):
             return None
-        asked, key = zip(*pairs, strict=True)
-        own = [each for each in later.conditions if step.inputs_in(each) == [parent]]
-        if len(pairs) + len(own) < len(later.conditions) or step.inputs_in(*key) != [parent]:
+        pairs = equalities(conditions, child.alias)
+        asked, key = [own for own, _ in pairs], [other for _, other in pairs]
+        if not set(step.inputs_in(*conditions)) <= {child, parent}:
             return None
-        ours = _sources(tracer, step, child.relation, asked)
-        theirs = _sources(tracer, step, parent.relation, key)
-        offered = Rows(parent.relation, unqualified(all_of(*own)))
-        if not _refers(tracer, ours, theirs, _surplus(offered, map(unqualified, key))):
-            return None
+        own = [each for each in conditions if step.inputs_in(each) == [parent]]
+        if len(pairs) + len(own) < len(conditions):
+            if not (point := _looked_up_in_ranges(step, conditions, child, parent)):
+                return None
+            asked.append(point)
+        else:
+            ours = _sources(tracer, step, child.relation, asked)
+            theirs = _sources(tracer, step, parent.relation, key)
+            offered = Rows(parent.relation, unqualified(all_of(*own)))
+            if not _refers(tracer, ours, theirs, _surplus(offered, map(unqualified, key))):
+                return None
         outputs = {name: column(name, child.alias) for name in child.relation.columns}
         query = exp.select(*named(outputs)).from_(table(child.relation.name, child.alias))
-        partner, on = table(parent.relation.name, parent.alias), all_of(*later.conditions)
+        partner, on = table(parent.relation.name, parent.alias), all_of(*conditions)
         outer = tracer.models.derive(node, query.join(partner, on=on, join_type="left"))
-        return cls(tracer, outer, asked) if isinstance(outer, Select) else None
+        return cls(tracer, outer, tuple(asked)) if isinstance(outer, Select) else None
 
     def dangling(
         self, rows: Rows, trail: Trail, values: type[ValueWalk], cure: Cure | None = None
@@ -106,6 +112,16 @@ class Reference:
         graph, names = self.tracer.graph, [c.name for c in self.outer.columns_in(*self.asked)]
         homes = homes_of(self.tracer, alone.rows_of(graph, self.outer.inputs[0]), names)
         return {home.relation: without(graph, home) for home in homes}
+
+
+def _looked_up_in_ranges(
+    step: Select, conditions: Sequence[Expr], child: Input, parent: Input
+) -> Expr | None:
+    """The child's one value that must lie between two of the parent's."""
+    kinds = (exp.Between, exp.GT, exp.GTE, exp.LT, exp.LTE)
+    read = step.columns_in(*(bound for each in conditions for bound in each.find_all(*kinds)))
+    points, ends = ({c for c in read if c.table == side.alias} for side in (child, parent))
+    return points.pop() if len(points) == 1 and len(ends) == 2 else None
 
 
 def _sources(tracer: Tracer, step: Select, relation: Relation, key: Sequence[Expr]) -> list[Place]:

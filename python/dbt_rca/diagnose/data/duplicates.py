@@ -10,6 +10,7 @@ from dbt_rca.diagnose.data.defect import Defect
 from dbt_rca.diagnose.data.fan_out import Lead, multiplying_inputs
 from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.data.finer_rows import (
+    keeps_the_unbeaten,
     kept_ties,
     key_taken_as_unique,
     reduces,
@@ -82,7 +83,7 @@ class Duplicates(Defect):
         return replace(self, suspect=None, doubt=None if verdict is Verdict.DATA else doubt)
 
     def at_source(self, stored: Stored) -> list[Finding]:
-        suspect = None if self.is_lookup else self.suspect
+        suspect = None if self.is_lookup and not self.was_reduced else self.suspect
         reader = suspect if self.was_reduced else self.reader or suspect
         suspects = (suspect, reader) if suspect and reader else None
         found = arrived_twice(
@@ -144,9 +145,11 @@ class Duplicates(Defect):
         if not (self.was_reduced or is_a_snapshot) and replaces(self.suspect, step, key):
             suspect = key_taken_as_unique(self.tracer, step, key, self.trail)
             walk = replace(walk, suspect=suspect, reader=(self.suspect and self.reader) or suspect)
-        if reduces(self.tracer, step) and not self.was_reduced and self.doubt is None:
+        is_reduced = keeps_the_unbeaten(self.tracer, step, key)
+        is_reduced = is_reduced or (self.doubt is None and reduces(self.tracer, step))
+        if is_reduced and not self.was_reduced:
             suspect = key_taken_as_unique(self.tracer, step, key, self.trail)
-            walk = replace(walk, suspect=suspect, was_reduced=True)
+            walk = replace(walk, suspect=suspect, was_reduced=True, doubt=None)
         if not (grouped or step.inputs[1:]) and (ties := tied_on(self.rows, key)):
             why = f"{self.tracer.name_of(step)} keeps all that tie on {listed(column_names(*ties))}"
             if tied := kept_ties(self.tracer, self.rows, key, self.trail.saying(why)):

@@ -12,6 +12,7 @@ from dbt_rca.diagnose.data.finding import Finding
 from dbt_rca.diagnose.data.unmatched import without_partner
 from dbt_rca.diagnose.data.values import BadValues
 from dbt_rca.domain.causes import Cause
+from dbt_rca.domain.project import Node
 from dbt_rca.sql.build import Expr, all_of, column, conjuncts, count_if, substitute, unqualified
 from dbt_rca.sql.relations import Input, Select, SetOperation, Stored, aggregates, windows
 from dbt_rca.sql.rows import Joined, branch_rows, joined_behind
@@ -65,7 +66,15 @@ class Failures(Defect):
             each = (self._about(joined.where(part), part) for part in holding[:_MOST_COMPLAINTS])
             return [found for findings in each for found in findings]
         telling = [part for part in parts if not complaints.only_scopes(step, part)] or parts
+        # Beside a model that lacks the rows, a source that lacks them only lists exceptions.
+        lookups = {part: self._looked_up(part) for part in telling}
+        if any(node and not node.is_input for node in lookups.values()):
+            telling = [part for part, node in lookups.items() if not (node and node.is_input)]
         return self._about(joined, self._rarest(step, telling))
+
+    def _looked_up(self, complaint: Expr) -> Node | None:
+        lookup = complaints.failed_lookup(self.tracer.graph, complaints.plainly(complaint))
+        return self.tracer.node_of(lookup[1]) if lookup else None
 
     def _about_one(self, joined: Joined, complaint: Expr) -> list[Finding]:
         tracer, step = self.tracer, joined.step

@@ -10,8 +10,8 @@ from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.wording import listed
 from dbt_rca.sql.build import Expr, column, column_names, conjuncts, count, count_distinct, row_key
 from dbt_rca.sql.columns import copies, places_in, plain_column, steady_columns
-from dbt_rca.sql.relations import Relation, Select, Stored
-from dbt_rca.sql.rows import Joined, Rows, joined_behind
+from dbt_rca.sql.relations import Relation, Select, Stored, sources_of
+from dbt_rca.sql.rows import Joined, Rows, equalities, joined_behind
 from dbt_rca.sql.variants import one_per_key
 from dbt_rca.trace.refs import bookkeeping, is_own_key
 from dbt_rca.trace.tracer import Tracer
@@ -33,7 +33,7 @@ def key_taken_as_unique(tracer: Tracer, step: Select, key: Sequence[Expr], trail
             cure_claim=f"with {step.label} at the grain of the key",
             next_step=f"Keep one row for each {names} in {model}, or test a wider key.",
         )
-        if reduces(tracer, step):
+        if reduces(tracer, step) or keeps_the_unbeaten(tracer, step, key):
             return found
         return found.or_else(
             "Or the model is right, and the test's key is too narrow.",
@@ -63,6 +63,19 @@ def reduces(tracer: Tracer, step: Select) -> bool:
     """It keeps the rows that rank first, or that equal an extreme of other rows."""
     extremes = (r.body for r in tracer.graph.read_by(*step.filters) if isinstance(r, Select))
     return step.picks_rows or any(body.find(exp.Min, exp.Max) for body in extremes)
+
+
+def keeps_the_unbeaten(tracer: Tracer, step: Select, key: Sequence[Expr]) -> bool:
+    """A subquery compares each row with the others of its key, in its own table."""
+    for query in (inner for each in step.filters for inner in each.find_all(exp.Select)):
+        sources = list(sources_of(query))
+        if len(sources) == 1 and [tracer.graph.get(sources[0])] == [
+            i.relation for i in step.inputs
+        ]:
+            pairs = equalities(conjuncts(query.args.get("where")), sources[0].alias)
+            if pairs and {other for _, other in pairs} == set(key):
+                return True
+    return False
 
 
 def too_wide_a_partition(

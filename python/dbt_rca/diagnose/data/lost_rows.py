@@ -33,7 +33,8 @@ def why_lost(
 ) -> list[Finding]:
     """`orphans` are the rows that refer to the lost ones."""
     dropped = dropped_by(tracer, loss, trail)
-    if isinstance(loss.operator, exp.Join):
+    # A join may be written in the where clause.
+    if isinstance(loss.operator, exp.Join) or _is_a_join(loss):
         return _lacking_partner(tracer, loss, dropped, orphans, values) or [dropped]
     if dropped.cause is not Cause.ROWS_DROPPED or loss.operator not in loss.step.filters:
         return [dropped]
@@ -69,18 +70,29 @@ def _from_tested_table(tracer: Tracer, orphans: Orphans, found: Finding) -> Find
 def _lacking_partner(
     tracer: Tracer, loss: Loss, dropped: Finding, orphans: Orphans | None, values: type[ValueWalk]
 ) -> list[Finding]:
-    step = loss.step
-    reference = Reference.between(tracer, step, loss.item, step.input(loss.operator.this.alias))
-    if reference is None:
+    step, operator = loss.step, loss.operator
+    is_written_out = isinstance(operator, exp.Join)
+    sides = [step.input(operator.this.alias)] if is_written_out else step.inputs_in(operator)
+    other = max(
+        (side for side in sides if side is not loss.item), key=step.inputs.index, default=None
+    )
+    if other is None or other.relation is None:
         return []
-    cure = orphans.cure(tracer) if orphans else dropped.cure
-    if found := reference.dangling(loss.rows, dropped.trail, values, cure):
-        return found
-    parent = reference.outer.inputs[1].relation
-    if parent is None or reference.is_optional():
+    if reference := Reference.between(tracer, step, loss.item, other):
+        cure = orphans.cure(tracer) if orphans else dropped.cure
+        if found := reference.dangling(loss.rows, dropped.trail, values, cure):
+            return found
+    # A row needs no children, and no parent where its key may be null.
+    if reference.is_optional() if reference else Reference.between(tracer, step, other, loss.item):
         return []
-    story = f"Or the join is right, and each of those rows should have its {parent.label}."
-    return [dropped.or_else(story, f"May a row have no {parent.label}?")]
+    name = other.relation.label
+    story = f"Or the join is right, and each of those rows should have its {name}."
+    return [dropped.or_else(story, f"May a row have no {name}?")]
+
+
+def _is_a_join(loss: Loss) -> bool:
+    sides = loss.step.inputs_in(loss.operator) if loss.operator in loss.step.filters else []
+    return len(sides) > 1 and not any(side.conditions for side in sides[1:])
 
 
 def _for_a_new_null(tracer: Tracer, loss: Loss, dropped: Finding) -> Finding | None:

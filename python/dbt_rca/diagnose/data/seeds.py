@@ -45,7 +45,7 @@ def _stories(tracer: Tracer, seed: Node, trail: Trail, is_fresh: bool) -> Iterat
     if not is_fresh:
         yield Finding(
             cause=Cause.OUTDATED_TABLE,
-            category=Category.DATA,
+            category=Category.CONFIGURATION,
             origin=tracer.origin(table),
             trail=trail.saying(f"{seed.label} was not loaded since its file changed"),
             cure={table: seed_rows(tracer, seed, table)},

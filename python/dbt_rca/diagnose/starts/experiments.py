@@ -4,7 +4,7 @@ Each experiment undoes one thing upstream. Unlike removing the failing rows, non
 a failure go away by itself. Each yields its findings, or none if the failure stays.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice, permutations
 
@@ -32,8 +32,9 @@ from dbt_rca.sql.rows import Joined, Rows, equalities, repeated
 from dbt_rca.sql.variants import one_per_key, reading_instead
 from dbt_rca.trace.losses import losing_operator, without_operator
 from dbt_rca.trace.refs import bookkeeping, declared_keys, is_own_key, row_identity
+from dbt_rca.trace.tracer import Tracer
 
-_MOST_EXPERIMENTS = 20
+_MOST_EXPERIMENTS = 24
 
 Trials = Iterator[list[Finding]]
 
@@ -93,11 +94,19 @@ def _repeats(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
     if not isinstance(step, Stored) or node is None or not node.is_input:
         return
     names = row_identity(tracer, step)
-    if not declared_keys(tracer.project, node.id) and not is_own_key(names[0], step.label):
-        names = tuple(name for name in step.columns if name not in bookkeeping(tracer, step))
+    content = tuple(name for name in step.columns if name not in bookkeeping(tracer, step))
+    has_a_key = declared_keys(tracer.project, node.id) or is_own_key(names[0], step.label)
+    yield _cured(symptom, _copies(tracer, step, names if has_a_key else content, trail))
+    if has_a_key and len(rest := [name for name in content if name not in names]) > 1:
+        story, question = "Or those rows are alike by chance.", "Is each of them real?"
+        again = [found.or_else(story, question) for found in _copies(tracer, step, rest, trail)]
+        yield _cured(symptom, again)
+
+
+def _copies(tracer: Tracer, source: Stored, names: Sequence[str], trail: Trail) -> list[Finding]:
     key = tuple(map(column, names))
-    rows = repeated(tracer.graph, Rows(step), key)
-    yield _cured(symptom, Duplicates(tracer=tracer, rows=rows, key=key, trail=trail).follow())
+    rows = repeated(tracer.graph, Rows(source), key)
+    return Duplicates(tracer=tracer, rows=rows, key=key, trail=trail).follow()
 
 
 def _pivots(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
