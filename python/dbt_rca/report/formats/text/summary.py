@@ -31,7 +31,7 @@ _LONGEST_CLAUSE = 1200
 _MOST_LINES = 11  # Below an incident's heading.
 _ALWAYS = ("Origin", "Traced to", "Wrong now", "Caution", "Next", "Then")
 _IF_THERE_IS_ROOM = (
-    *("Or", "Trigger", "Beyond dbt", "SQL", "Also", "Stale"),
+    *("Or", "Trigger", "Or hold", "Beyond dbt", "SQL", "Also", "Stale"),
     *("Affects", "At fault", "Seen in", "Ruled out"),
 )
 _MORE = ("More", "add --verbose")
