@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from dbt_rca.dbt_io.compiler import DbtCompiler
 from dbt_rca.diagnose.errors import explain_errors
-from dbt_rca.diagnose.scene import GoodRun, Scene
+from dbt_rca.diagnose.run_context import GoodRun, RunContext
 from dbt_rca.domain.project import Project
 from support.artifacts import read_artifacts
 from support.reading import location_of, reader_of
@@ -127,7 +127,7 @@ def explained(scene):
 def scene(broken):
     project, _, head = broken
     now = read_artifacts(project.root / "target", project.root)
-    return Scene(project=now.project, run=replace(now.run, commit=head))
+    return RunContext(project=now.project, run=replace(now.run, commit=head))
 
 
 @pytest.fixture(scope="module")

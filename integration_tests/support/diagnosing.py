@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from dbt_rca.diagnose import diagnose
-from dbt_rca.diagnose.scene import GoodRun, Scene
+from dbt_rca.diagnose.run_context import GoodRun, RunContext
 from dbt_rca.domain.project import label_of
 from dbt_rca.domain.run import NodeResult, Outcome, Run, Status
 from support.memory import MemoryWarehouse
@@ -31,7 +31,7 @@ def shop(*changes):
 
 def incidents(w, last_good=None):
     good = last_good and GoodRun(project=last_good, run=Run(status=Status.PASSED))
-    scene = Scene(project=w.project, run=w.run_tests(), reader=w, compiler=w, last_good=good)
+    scene = RunContext(project=w.project, run=w.run_tests(), reader=w, compiler=w, last_good=good)
     diagnosis = diagnose(scene)
     assert diagnosis.notes == ()
     return diagnosis.incidents
@@ -47,7 +47,7 @@ def errored(w, name, message, *, adapter="duckdb", ran_before=False):
     node, project = w.nodes[name], replace(w.project, adapter=adapter)
     result = NodeResult(node=node.id, status="error", outcome=Outcome.ERRORED, message=message)
     passed = Run(status=Status.PASSED, results=(replace(result, outcome=Outcome.OK),))
-    scene = Scene(
+    scene = RunContext(
         project=project,
         run=Run(status=Status.FAILED, results=(result,)),
         reader=w,

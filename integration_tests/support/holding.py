@@ -6,7 +6,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from dbt_rca.diagnose import diagnose
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.domain.aftermath import Launch
 from dbt_rca.domain.holds import SOURCE_MACRO, Filter, Ledger, key_of
 from dbt_rca.domain.project import Macro
@@ -37,7 +37,7 @@ class HoldingShop(Shop):
 
     def hold_incident(self):
         """Gives the replay's effect, and the rule."""
-        scene = Scene(
+        scene = RunContext(
             project=self.w.project, run=self.w.run_tests(), reader=self.w, compiler=self.w
         )
         diagnosis = diagnose(scene)

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.diagnose.why.answer import answer
 from dbt_rca.diagnose.why.question import question_of
 from dbt_rca.diagnose.why.where import where_it_moved
@@ -61,7 +61,7 @@ def shop(*changes, pii=(), **models):
 def ask(w, metric="sum(revenue)", model="daily", root=None, **options):
     project, now = replace(w.project, root=root), datetime.now(UTC)
     run = Run(status=Status.FAILED, command="why", started_at=now, finished_at=now)
-    scene = Scene(project=project, run=run, reader=w, compiler=w)
+    scene = RunContext(project=project, run=run, reader=w, compiler=w)
     asked = Asked(metric=metric, **({"where": f"day = '{DAY}'"} | options))
     w.renew()
     return answer(scene, Tracer(project, w, w), w.nodes[model], asked)[0]
@@ -77,7 +77,7 @@ def segments(why):
 
 def only_where(w, metric="sum(revenue)", model="daily", by=()):
     """The segments, without the cost of looking for a cause."""
-    tracer, scene = w.tracer(), Scene(project=w.project, run=Run(status=Status.FAILED))
+    tracer, scene = w.tracer(), RunContext(project=w.project, run=Run(status=Status.FAILED))
     question = question_of(
         scene, tracer, w.nodes[model], Asked(metric=metric, where=f"day = '{DAY}'")
     )

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from dbt_rca.dbt_io.results import status_of
 from dbt_rca.diagnose import diagnose
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.domain.aftermath import Aftermath
 from dbt_rca.domain.invocation import Invocation
 from dbt_rca.domain.run import NodeResult, Outcome, Run
@@ -143,7 +143,7 @@ class Shop:
     def _diagnose(self, invocation, late):
         incidents, footprint = (), None
         if any(one.needs_attention for one in invocation.run.results):
-            scene = Scene(
+            scene = RunContext(
                 project=self.w.project, run=invocation.run, reader=self.w, compiler=self.w
             )
             diagnosis = diagnose(scene)

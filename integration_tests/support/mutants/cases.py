@@ -5,7 +5,7 @@ from itertools import count
 from random import Random
 
 from dbt_rca.diagnose import diagnose
-from dbt_rca.diagnose.scene import GoodRun, Scene
+from dbt_rca.diagnose.run_context import GoodRun, RunContext
 from support.mutants import faults
 from support.mutants.builds import Nights
 from support.mutants.designs import Design
@@ -40,7 +40,7 @@ class Case:
         w.renew()
         last_good = good if self.has_good_run else None
         return diagnose(
-            Scene(project=w.project, run=nights.run, reader=w, compiler=w, last_good=last_good)
+            RunContext(project=w.project, run=nights.run, reader=w, compiler=w, last_good=last_good)
         )
 
 

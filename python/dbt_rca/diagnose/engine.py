@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from dbt_rca.diagnose.errors import explain_errors
 from dbt_rca.diagnose.masking import WITHHELD, without_private_values, without_whole_rows
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.diagnose.symptoms import is_failed_check, unexplained
 from dbt_rca.domain.causes import Confidence
 from dbt_rca.domain.incident import Incident, Timeline
@@ -28,7 +28,7 @@ class Diagnosis(Struct, frozen=True):
     traces: "Traces | None" = None
 
 
-def diagnose(scene: Scene) -> Diagnosis:
+def diagnose(scene: RunContext) -> Diagnosis:
     """Every result that needs attention ends up in an incident."""
     said = {result.node: result.message for result in scene.run.results}
     scene = replace(scene, run=without_whole_rows(scene.run))
@@ -50,13 +50,13 @@ def diagnose(scene: Scene) -> Diagnosis:
     return Diagnosis(completed(scene, incidents), tuple(notes), withheld, traces)
 
 
-def completed(scene: Scene, incidents: Sequence[Incident]) -> tuple[Incident, ...]:
+def completed(scene: RunContext, incidents: Sequence[Incident]) -> tuple[Incident, ...]:
     """With their impact, runbook and times, the most urgent first."""
     blast = Blast(scene.project, scene.run, scene.reader)
     return tuple(sorted((_completed(scene, blast, each) for each in incidents), key=_urgency))
 
 
-def _completed(scene: Scene, blast: Blast, incident: Incident) -> Incident:
+def _completed(scene: RunContext, blast: Blast, incident: Incident) -> Incident:
     nodes = scene.project.nodes
     impact = blast.of(incident)
     concerned = [incident.origin.node, *incident.symptoms, *(step.node for step in incident.path)]

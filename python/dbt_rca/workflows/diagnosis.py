@@ -69,11 +69,11 @@ def _diagnosed(
 ) -> Report:
     # Imported here, so that a green run pays for neither sqlglot nor dbt.
     from dbt_rca.diagnose import diagnose
-    from dbt_rca.diagnose.scene import GoodRun, Scene
+    from dbt_rca.diagnose.run_context import GoodRun, RunContext
     from dbt_rca.warehouse import Unreachable
 
     good = workspace.last_good(invocation)
-    scene = Scene(
+    scene = RunContext(
         project=invocation.project,
         run=invocation.run,
         last_good=GoodRun(project=good.project, run=good.run) if good else None,

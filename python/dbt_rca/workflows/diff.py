@@ -95,7 +95,7 @@ def with_causes(
         return tuple(tests)
     from dbt_rca.comparing.showing import CompiledAlready
     from dbt_rca.diagnose import diagnose
-    from dbt_rca.diagnose.scene import GoodRun, Scene
+    from dbt_rca.diagnose.run_context import GoodRun, RunContext
 
     now, outcomes = datetime.now(UTC), {"warn": Outcome.WARNED, "fail": Outcome.FAILED}
     models = (n for n in both.head.project.nodes.values() if n.kind in ("model", "seed"))
@@ -108,7 +108,7 @@ def with_causes(
     ]
     passed = [NodeResult(node=t.node, status="pass", outcome=Outcome.OK) for t in red if t.before]
     good = Run(status=Status.PASSED, results=(*built, *passed), started_at=now, finished_at=now)
-    scene = Scene(
+    scene = RunContext(
         project=both.head.as_refreshed,
         run=replace(good, status=Status.FAILED, results=(*built, *failed)),
         reader=both.head.as_built,

@@ -23,7 +23,7 @@ JOB = "why"
 
 
 def explain_metric(workspace: Workspace, model: str, asked: Asked) -> tuple[Why, Context]:
-    from dbt_rca.diagnose.scene import Scene
+    from dbt_rca.diagnose.run_context import RunContext
     from dbt_rca.diagnose.why.answer import answer
     from dbt_rca.recovery.repairs.recording import take_footprint
     from dbt_rca.sql.flatten import Untraceable
@@ -33,7 +33,9 @@ def explain_metric(workspace: Workspace, model: str, asked: Asked) -> tuple[Why,
     run = _as_a_run(workspace, node)
     with tracing(workspace, project, node) as tracer:
         project, reader, compiler = tracer.project, tracer.reader, tracer.models.compiler
-        scene = Scene(project=project, run=run, reader=reader, compiler=compiler, progress=progress)
+        scene = RunContext(
+            project=project, run=run, reader=reader, compiler=compiler, progress=progress
+        )
         try:
             why, traces = answer(scene, tracer, project.find(node.id), asked)
         except Untraceable as error:

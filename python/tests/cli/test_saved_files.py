@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from dbt_rca.config.loader import load_settings
 from dbt_rca.diagnose import diagnose
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.diagnose.verdicts.seed_lines import in_seed_file
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.incident import Origin, SourceRef
@@ -80,7 +80,9 @@ def test_a_joins_line_counts_the_blank_lines_that_dbt_strips(folder, above, line
     w = shop()
     w.model("m", sql, file="m.sql")
     w.test("unique", "m", "id")
-    scene = Scene(project=replace(w.project, root=folder), run=w.run_tests(), reader=w, compiler=w)
+    scene = RunContext(
+        project=replace(w.project, root=folder), run=w.run_tests(), reader=w, compiler=w
+    )
     assert diagnose(scene).incidents[0].origin.line == line
 
 

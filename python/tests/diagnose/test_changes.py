@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from dbt_rca.diagnose.changes import changes_in
-from dbt_rca.diagnose.scene import GoodRun, Scene
+from dbt_rca.diagnose.run_context import GoodRun, RunContext
 from dbt_rca.domain.project import Column, Macro, Node, Project
 from dbt_rca.domain.run import Run, Status
 from support.memory import MemoryWarehouse
@@ -31,7 +31,7 @@ def project(code="select 1", root=None, macro="0.2", package="1", **fields):
 def changes(now, before=None, since=None, passed=None):
     good = GoodRun(project=before, run=Run(status=Status.PASSED, commit=since)) if before else None
     run = Run(status=Status.FAILED, args={"vars": passed or {}})
-    return changes_in(Scene(project=now, run=run, last_good=good, compiler=Compiler()), [ID])
+    return changes_in(RunContext(project=now, run=run, last_good=good, compiler=Compiler()), [ID])
 
 
 @pytest.mark.parametrize(
@@ -127,7 +127,7 @@ def test_a_source_that_lacks_a_documented_column_has_changed():
     warehouse = MemoryWarehouse()
     source = warehouse.source("orders", "select 1 as id")
     warehouse.nodes["orders"] = replace(source, columns=(Column(name="ID"), Column(name="amount")))
-    scene = Scene(project=warehouse.project, run=Run(status=Status.FAILED), reader=warehouse)
+    scene = RunContext(project=warehouse.project, run=Run(status=Status.FAILED), reader=warehouse)
     assert [(c.kind, c.removed) for c in changes_in(scene, [source.id])] == [
         ("source_schema", ("amount",))
     ]

@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 
 from dbt_rca.diagnose import diagnose
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.run_context import RunContext
 from support.diagnosing import only, shop
 
 
@@ -37,7 +37,7 @@ def test_at_whichever_statement_the_rows_go_no_other_cause_is_named(case):
             return query(sql, rows)
 
         w.query = mending
-        diagnosis = diagnose(Scene(project=w.project, run=run, reader=w, compiler=w))
+        diagnosis = diagnose(RunContext(project=w.project, run=run, reader=w, compiler=w))
         [incident] = diagnosis.incidents
         assert diagnosis.notes == ()
         if incident.confidence != "unknown":  # The change came after the proof.

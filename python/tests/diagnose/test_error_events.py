@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from dbt_rca.diagnose.errors import explain_errors
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.domain.project import Project
 from dbt_rca.domain.run import NodeResult, Outcome, Run, Status
 from support.memory import MemoryWarehouse
@@ -18,7 +18,7 @@ def failed(node, message):
 def explain(results, project=None, reader=None, error=None):
     run = Run(status=Status.FAILED, results=tuple(results), error=error)
     errors = [result for result in results if result.needs_attention]
-    return explain_errors(Scene(project=project or Project(), run=run, reader=reader), errors)
+    return explain_errors(RunContext(project=project or Project(), run=run, reader=reader), errors)
 
 
 def from_messages(*messages):

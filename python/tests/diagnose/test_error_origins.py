@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from dbt_rca.diagnose.errors import explain_errors
-from dbt_rca.diagnose.scene import GoodRun, Scene
+from dbt_rca.diagnose.run_context import GoodRun, RunContext
 from dbt_rca.domain.project import Column
 from dbt_rca.domain.reading import Budget
 from dbt_rca.domain.run import NodeResult, Outcome, Run, Status
@@ -45,7 +45,7 @@ def explain(shop, name, last_good=None, root=None, head=None):
     )
     run = Run(status=Status.FAILED, results=(result,), commit=head)
     project = replace(shop.project, root=root)
-    scene = Scene(project=project, run=run, reader=shop, compiler=shop, last_good=last_good)
+    scene = RunContext(project=project, run=run, reader=shop, compiler=shop, last_good=last_good)
     [incident] = explain_errors(scene, [result])
     return incident
 
@@ -224,7 +224,9 @@ def test_models_that_the_selection_left_out_are_one_fault_and_a_source_is_anothe
             NodeResult(node=test.id, status="error", outcome=Outcome.ERRORED, message=message)
         )
     run = Run(status=Status.FAILED, results=tuple(results))
-    selection, source = explain_errors(Scene(project=shop.project, run=run, reader=shop), results)
+    selection, source = explain_errors(
+        RunContext(project=shop.project, run=run, reader=shop), results
+    )
     assert selection.statement == "2 tests read 2 nodes that this selection does not build"
     assert "--indirect-selection cautious" in selection.next_step
     assert source.origin.node == SOURCE
@@ -330,7 +332,7 @@ def test_an_edit_breaks_a_contract_only_if_it_changed_the_column(shop, sql, chan
         node="model.shop.m", status="error", outcome=Outcome.ERRORED, message=message
     )
     run = Run(status=Status.FAILED, results=(result,))
-    scene = Scene(project=shop.project, run=run, reader=shop, last_good=good)
+    scene = RunContext(project=shop.project, run=run, reader=shop, last_good=good)
     [incident] = explain_errors(scene, [result])
     assert (incident.origin.node, incident.confidence) == expected
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from dbt_rca.diagnose.errors import explain_errors
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.domain.project import Project
 from dbt_rca.domain.run import NodeResult, Outcome, Run, Status
 
@@ -18,7 +18,7 @@ def errored(name, message, kind="model", **fields):
 
 def explain(*results, error=None, root=None):
     run = Run(status=Status.DID_NOT_RUN if error else Status.FAILED, results=results, error=error)
-    return explain_errors(Scene(project=Project(root=root), run=run), results)
+    return explain_errors(RunContext(project=Project(root=root), run=run), results)
 
 
 def test_one_outage_is_one_incident_and_other_faults_stay_apart():

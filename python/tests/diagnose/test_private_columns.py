@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from dbt_rca.diagnose import diagnose
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.project import Check
 from dbt_rca.domain.run import NodeResult, Outcome, Run, Status
@@ -38,7 +38,9 @@ def test_a_python_models_exception_is_withheld(pii):
     model = w.model("m", "select * from {people}", language="python")
     message = "Runtime Error in model m (models/m.py)\n  Python model failed:\n  KeyError: 'PII1'"
     result = NodeResult(node=model.id, status="error", outcome=Outcome.ERRORED, message=message)
-    diagnosis = diagnose(Scene(project=w.project, run=Run(status=Status.FAILED, results=(result,))))
+    diagnosis = diagnose(
+        RunContext(project=w.project, run=Run(status=Status.FAILED, results=(result,)))
+    )
     assert (b"PII1" in msgspec.json.encode(diagnosis)) is (not pii)
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from dbt_rca.diagnose.data.finding import Trail
+from dbt_rca.diagnose.candidates.candidate import Trail
 from dbt_rca.diagnose.snapshots import snapshot_fault
 from support.diagnosing import BY_FILE, incidents, only, refs, verdict
 from support.memory import MemoryWarehouse

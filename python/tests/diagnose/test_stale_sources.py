@@ -1,7 +1,7 @@
 import pytest
 
 from dbt_rca.diagnose import diagnose
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.domain.run import NodeResult, Outcome, Run, Status
 from support.diagnosing import BY_FILE, verdict
 from support.memory import NOW, MemoryWarehouse
@@ -26,7 +26,7 @@ def all_stale(names, **last_days):
         for name in names
     )
     run = Run(status=Status.FAILED, results=results, finished_at=NOW)
-    diagnosis = diagnose(Scene(project=w.project, run=run, reader=w, compiler=w))
+    diagnosis = diagnose(RunContext(project=w.project, run=run, reader=w, compiler=w))
     assert diagnosis.notes == ()
     return diagnosis.incidents
 

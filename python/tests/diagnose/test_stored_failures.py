@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from dbt_rca.diagnose import diagnose
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.domain.run import Outcome
 from support.diagnosing import shop, verdict
 
@@ -21,7 +21,7 @@ def with_nulls():
 def diagnosed(w, **result):
     run = w.run_tests()
     run = replace(run, results=(replace(run.results[0], **result),))
-    [incident] = diagnose(Scene(project=w.project, run=run, reader=w, compiler=w)).incidents
+    [incident] = diagnose(RunContext(project=w.project, run=run, reader=w, compiler=w)).incidents
     return incident
 
 

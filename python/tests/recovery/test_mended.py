@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from dbt_rca.diagnose import diagnose
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.domain.causes import Category, Cause, Confidence
 from dbt_rca.domain.invocation import Invocation
 from dbt_rca.domain.run import NodeResult, Outcome, Run, Status
@@ -27,7 +27,7 @@ def seen(w, run, found):
 
 def incidents(w):
     run = w.run_tests()
-    diagnosis = diagnose(Scene(project=w.project, run=run, reader=w, compiler=w))
+    diagnosis = diagnose(RunContext(project=w.project, run=run, reader=w, compiler=w))
     w.footprint = take_footprint(diagnosis.traces, run, None)
     return diagnosis.incidents
 

@@ -9,7 +9,7 @@ from dbt_rca.diagnose.attribution.cells import BOTTOM, IS_NOW, TOP, Cell, Facts
 from dbt_rca.diagnose.attribution.columns import few_valued, labels_of
 from dbt_rca.diagnose.attribution.comparison import Comparison
 from dbt_rca.diagnose.attribution.search import Attribution, Search, Segment
-from dbt_rca.diagnose.data.finding import Trail
+from dbt_rca.diagnose.candidates.candidate import Trail
 from dbt_rca.domain.incident import Row
 from dbt_rca.domain.wording import clipped, listed
 from dbt_rca.sql.build import Expr, as_double, column, holds, not_null, union_all, when

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from dbt_rca.config.placeholders import may_be_same
 from dbt_rca.dbt_io.lines import line_in_file
 from dbt_rca.diagnose.changes.parts import described, is_own, jinja_of, macros_of, variables_of
-from dbt_rca.diagnose.scene import GoodRun, Scene
+from dbt_rca.diagnose.run_context import GoodRun, RunContext
 from dbt_rca.domain.changes import Change, ChangeKind
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.run import Run
@@ -22,7 +22,7 @@ _UNSTEADY = re.compile(
 )
 
 
-def differences(scene: Scene, good: GoodRun, node: Node) -> list[Change]:
+def differences(scene: RunContext, good: GoodRun, node: Node) -> list[Change]:
     old = good.project.nodes.get(node.id)
     if old is None:
         return [_noted(node, ChangeKind.NEW_NODE, node.file, f"{node.label} is new")]
@@ -30,7 +30,7 @@ def differences(scene: Scene, good: GoodRun, node: Node) -> list[Change]:
     return found + list(_in_variables(scene, good, node, unexplained=not found))
 
 
-def _in_definition(scene: Scene, old: Node, node: Node) -> Iterator[Change]:
+def _in_definition(scene: RunContext, old: Node, node: Node) -> Iterator[Change]:
     if node.kind == "source":
         if _differ(old.relation, node.relation) or _declared(old) != _declared(node):
             what = f"the definition of {node.label} changed"
@@ -51,7 +51,7 @@ def _in_definition(scene: Scene, old: Node, node: Node) -> Iterator[Change]:
         yield _noted(node, ChangeKind.CONFIG, node.properties_file or node.file, what)
 
 
-def _in_macros(scene: Scene, good: GoodRun, node: Node) -> Iterator[Change]:
+def _in_macros(scene: RunContext, good: GoodRun, node: Node) -> Iterator[Change]:
     packages = set()
     for macro in macros_of(scene.project, node):
         old = good.project.macros.get(macro.id)
@@ -68,7 +68,7 @@ def _in_macros(scene: Scene, good: GoodRun, node: Node) -> Iterator[Change]:
 
 
 def _in_variables(
-    scene: Scene, good: GoodRun, node: Node, *, unexplained: bool
+    scene: RunContext, good: GoodRun, node: Node, *, unexplained: bool
 ) -> Iterator[Change]:
     names = variables_of(scene.project, node)
     before, now = _passed(good.run), _passed(scene.run)
@@ -80,7 +80,7 @@ def _in_variables(
         yield _noted(node, ChangeKind.VAR, "dbt_project.yml", what)
 
 
-def _compiles_differently(scene: Scene, good: GoodRun, node: Node) -> bool:
+def _compiles_differently(scene: RunContext, good: GoodRun, node: Node) -> bool:
     def differs(each: Node) -> bool:
         old = good.project.nodes.get(each.id)
         sql = (old.compiled_code if old else None, each.compiled_code)

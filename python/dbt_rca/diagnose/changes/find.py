@@ -9,7 +9,7 @@ from dbt_rca.config.placeholders import MASK, is_whole, with_values_of
 from dbt_rca.diagnose.changes.differences import differences
 from dbt_rca.diagnose.changes.git_history import COMMITS_PER_FILE, Edit, GitHistory
 from dbt_rca.diagnose.changes.parts import parts_of
-from dbt_rca.diagnose.scene import GoodRun, Scene
+from dbt_rca.diagnose.run_context import GoodRun, RunContext
 from dbt_rca.domain.changes import Change, ChangeKind
 from dbt_rca.domain.project import Node, unquoted
 from dbt_rca.domain.reading import ReadError
@@ -21,7 +21,7 @@ _REPLAYABLE = (ChangeKind.CODE, ChangeKind.MACRO, ChangeKind.VAR, ChangeKind.CON
 
 
 def changes_in(
-    scene: Scene, node_ids: Sequence[str], relevant: Callable[[Change], bool] = lambda _: True
+    scene: RunContext, node_ids: Sequence[str], relevant: Callable[[Change], bool] = lambda _: True
 ) -> list[Change]:
     """Newest first. Only `relevant` ones are kept, which saves compiling the project for others."""
     good = scene.last_good
@@ -38,12 +38,12 @@ def changes_in(
     return _with_earlier_sql(scene, edits) + list(filter(relevant, _undelivered(scene, nodes)))
 
 
-def _lately(scene: Scene, history: GitHistory, node: Node) -> Iterator[Edit]:
+def _lately(scene: RunContext, history: GitHistory, node: Node) -> Iterator[Edit]:
     for part in parts_of(scene.project, node):
         yield from history.edits(node, part)
 
 
-def _since(scene: Scene, good: GoodRun, history: GitHistory, node: Node) -> Iterator[Edit]:
+def _since(scene: RunContext, good: GoodRun, history: GitHistory, node: Node) -> Iterator[Edit]:
     """Each difference, as the commits that made it where git has them."""
     found = differences(scene, good, node)
     in_git = list(_lately(scene, history, node)) if found else []
@@ -77,7 +77,7 @@ def _good_sql(good: GoodRun, node: Node) -> str | None:
     return None if is_masked or (old.relation and old.relation in sql) else sql
 
 
-def _with_earlier_sql(scene: Scene, edits: Sequence[Edit]) -> list[Change]:
+def _with_earlier_sql(scene: RunContext, edits: Sequence[Edit]) -> list[Change]:
     wanted: dict[str | None, list[str]] = {}
     for edit in edits:
         if edit.base and edit.change.kind in _REPLAYABLE and not edit.change.earlier_sql:
@@ -98,7 +98,7 @@ def _with_earlier_sql(scene: Scene, edits: Sequence[Edit]) -> list[Change]:
     return changes
 
 
-def _undelivered(scene: Scene, nodes: Sequence[Node]) -> Iterator[Change]:
+def _undelivered(scene: RunContext, nodes: Sequence[Node]) -> Iterator[Change]:
     """A green run reads nothing from the warehouse, so the earlier schema is the documented one."""
     sources = {n.relation: n for n in nodes if n.kind == "source" and n.relation and n.columns}
     try:

@@ -11,7 +11,7 @@ from dbt_rca.diagnose.errors.failure import Failure
 from dbt_rca.diagnose.errors.places import mentions
 from dbt_rca.diagnose.errors.probes import Probe
 from dbt_rca.diagnose.judge import Ground, Trial
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.domain.changes import Change, ChangeKind
 from dbt_rca.domain.incident import Evidence, RuledOut
 from dbt_rca.domain.project import Node
@@ -94,12 +94,12 @@ def latest_change(failure: Failure, path: Sequence[Node], word: str) -> Change |
     return next(naming, None) or next((each for each in changes if each.node == path[0].id), None)
 
 
-def is_new(scene: Scene, change: Change) -> bool:
+def is_new(scene: RunContext, change: Change) -> bool:
     """It came after the last good run or, when there is none, is not yet committed."""
     return scene.last_good is not None or change.commit is None
 
 
-def is_latest(scene: Scene, change: Change) -> bool:
+def is_latest(scene: RunContext, change: Change) -> bool:
     """It is new, or at least the latest commit."""
     return is_new(scene, change) or change.commit == scene.run.commit
 

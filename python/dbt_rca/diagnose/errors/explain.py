@@ -24,7 +24,7 @@ from dbt_rca.diagnose.errors.retyped import explain_retyped
 from dbt_rca.diagnose.errors.statuses import explain_silence, verdict_on
 from dbt_rca.diagnose.errors.unit_tests import explain_unit_test
 from dbt_rca.diagnose.errors.views import explain_stale_view, in_deepest_view
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.incident import Incident, incident_id
 from dbt_rca.domain.run import NodeResult, Outcome, Status
@@ -50,7 +50,7 @@ _RULES: Mapping[str, tuple[Rule, ...]] = {
 }
 
 
-def explain_errors(scene: Scene, results: Sequence[NodeResult]) -> list[Incident]:
+def explain_errors(scene: RunContext, results: Sequence[NodeResult]) -> list[Incident]:
     """Every result ends in one incident. A run that did not run gets one too."""
     probes = Probes(scene)
     failures = [_failure(scene, probes, result) for result in results]
@@ -73,7 +73,7 @@ def explain_errors(scene: Scene, results: Sequence[NodeResult]) -> list[Incident
     return merged_incidents(explained)
 
 
-def _failure(scene: Scene, probes: Probes, result: NodeResult) -> Failure:
+def _failure(scene: RunContext, probes: Probes, result: NodeResult) -> Failure:
     return Failure(
         scene=scene,
         probes=probes,
@@ -85,7 +85,7 @@ def _failure(scene: Scene, probes: Probes, result: NodeResult) -> Failure:
     )
 
 
-def _failure_of_run(scene: Scene, probes: Probes) -> Failure:
+def _failure_of_run(scene: RunContext, probes: Probes) -> Failure:
     error = scene.run.error or "dbt gave no reason."
     node = node_behind(scene, read_message(error))
     result = NodeResult(node=node.id, status="error", outcome=Outcome.ERRORED, message=error)

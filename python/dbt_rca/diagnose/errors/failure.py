@@ -10,7 +10,7 @@ from dbt_rca.dbt_io.lines import line_in_file
 from dbt_rca.diagnose.errors.classify import Verdict, classify
 from dbt_rca.diagnose.errors.messages import Message
 from dbt_rca.diagnose.errors.probes import Probe, Probes
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.domain.causes import Category, Cause, Confidence
 from dbt_rca.domain.incident import Evidence, Incident, Origin, incident_id
 from dbt_rca.domain.project import Node, label_of
@@ -22,7 +22,7 @@ _QUOTED = 400
 
 @dataclass(frozen=True, kw_only=True)
 class Failure:
-    scene: Scene
+    scene: RunContext
     probes: Probes
     result: NodeResult
     node: Node

@@ -12,13 +12,13 @@ from dbt_rca.diagnose.errors.classify import classify
 from dbt_rca.diagnose.errors.failure import node_from_id
 from dbt_rca.diagnose.errors.messages import Message
 from dbt_rca.diagnose.errors.places import mentions
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.domain.project import Node
 
 _UNIQUE_ID = re.compile(r"'((?:model|snapshot|test|seed|exposure|unit_test)\.[^'\n]+)'")
 
 
-def node_behind(scene: Scene, message: Message) -> Node:
+def node_behind(scene: RunContext, message: Message) -> Node:
     """The node that dbt was parsing, with its file as it is now. If none, its id is empty."""
     root = scene.project.root
     file = _file_at_fault(root, message) if root else message.file

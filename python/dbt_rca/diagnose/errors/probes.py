@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.domain.dialects import dialect_of
 from dbt_rca.domain.incident import Evidence
 from dbt_rca.domain.project import Node
@@ -29,7 +29,7 @@ class Probe(Struct, frozen=True):
 class Probes:
     """An answer is None, or empty, when the warehouse or the SQL is not at hand."""
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: RunContext) -> None:
         self._scene = scene
         self._probed: dict[str, Probe] = {}
         self._listed: dict[tuple[str | None, str | None], list[str] | None] = {}

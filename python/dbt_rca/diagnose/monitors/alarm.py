@@ -10,9 +10,9 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from sqlglot import exp
 
-from dbt_rca.diagnose.data.finding import Finding, Trail, dead_end
-from dbt_rca.diagnose.data.symptom import Symptom
-from dbt_rca.diagnose.data.values import BadValues
+from dbt_rca.diagnose.candidates.candidate import Candidate, Trail, dead_end
+from dbt_rca.diagnose.candidates.symptom import Symptom
+from dbt_rca.diagnose.candidates.values import BadValues
 from dbt_rca.diagnose.monitors.periods import Clock, Periods, clock_of
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.errors import RcaError
@@ -135,13 +135,13 @@ class Alarm:
         """The tested rows of the keys or groups that fail."""
         return self.tested.where(self.matching({name: column(name) for name in self.keys}))
 
-    def bad_values(self, rows: Rows, name: str, cause: Cause) -> list[Finding]:
+    def bad_values(self, rows: Rows, name: str, cause: Cause) -> list[Candidate]:
         walk = BadValues(
             tracer=self.tracer, rows=rows, trail=self.trail, columns=(name,), cause=cause
         )
         return walk.follow()
 
-    def stuck(self, why: str) -> Finding:
+    def stuck(self, why: str) -> Candidate:
         return dead_end(self.tracer.origin(self.table), self.trail, why)
 
 

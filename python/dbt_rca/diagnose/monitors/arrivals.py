@@ -6,10 +6,10 @@ from dataclasses import replace
 from sqlglot import exp
 
 from dbt_rca.diagnose.attribution.ranking import rank_segments
-from dbt_rca.diagnose.data.bad_input import arrived_bad
-from dbt_rca.diagnose.data.duplicates import Duplicates
-from dbt_rca.diagnose.data.finding import Finding
-from dbt_rca.diagnose.data.phrases import from_batches
+from dbt_rca.diagnose.candidates.bad_input import arrived_bad
+from dbt_rca.diagnose.candidates.candidate import Candidate
+from dbt_rca.diagnose.candidates.duplicates import Duplicates
+from dbt_rca.diagnose.candidates.phrases import from_batches
 from dbt_rca.diagnose.judge import Ground
 from dbt_rca.diagnose.monitors.headcount import Headcount
 from dbt_rca.diagnose.monitors.staleness import last_delivery
@@ -32,7 +32,7 @@ from dbt_rca.sql.variants import without
 from dbt_rca.trace.refs import bookkeeping, declared_keys, is_own_key, loading_of, row_identity
 
 
-def unusual_arrivals(walk: Headcount, source: Stored) -> list[Finding]:
+def unusual_arrivals(walk: Headcount, source: Stored) -> list[Candidate]:
     """Rows may also be there under other values, without a time, or twice."""
     other = _relabelled(walk, source) or (_misdated if walk.gap < 0 else _resent)(walk, source)
     if other:
@@ -43,7 +43,7 @@ def unusual_arrivals(walk: Headcount, source: Stored) -> list[Finding]:
     trail = walk.trail.saying(why + usual)
     ranking = rank_segments(tracer, walk.compared) if walk.observed and walk.has_history else None
     trail = ranking.told(trail) if ranking else trail
-    found = Finding(
+    found = Candidate(
         cause=Cause.MISSING_DATA,
         category=Category.DATA,
         origin=tracer.origin(source),
@@ -97,7 +97,7 @@ def _scope(walk: Headcount) -> str:
     )
 
 
-def _relabelled(walk: Headcount, source: Stored) -> list[Finding]:
+def _relabelled(walk: Headcount, source: Stored) -> list[Candidate]:
     """The rows outside the scope changed by as much, the other way."""
     names = column_names(walk.scope)
     if not names or not walk.has_history:
@@ -114,7 +114,7 @@ def _relabelled(walk: Headcount, source: Stored) -> list[Finding]:
     )
     shown = answer.evidence(f"The other rows of {source.label}, then and usually")
     return [
-        Finding(
+        Candidate(
             cause=Cause.DISTRIBUTION_SHIFT,
             category=Category.DATA,
             origin=walk.tracer.origin(source, column=names[0] if len(names) == 1 else None),
@@ -124,7 +124,7 @@ def _relabelled(walk: Headcount, source: Stored) -> list[Finding]:
     ]
 
 
-def _misdated(walk: Headcount, source: Stored) -> list[Finding]:
+def _misdated(walk: Headcount, source: Stored) -> list[Candidate]:
     """New rows without a time, or with one that is far off, fall into no period."""
     tracer, timed = walk.tracer, column_names(walk.judged)
     if len(timed) != 1:
@@ -151,7 +151,7 @@ def _misdated(walk: Headcount, source: Stored) -> list[Finding]:
     return []
 
 
-def _resent(walk: Headcount, source: Stored) -> list[Finding]:
+def _resent(walk: Headcount, source: Stored) -> list[Candidate]:
     tracer, names = walk.tracer, row_identity(walk.tracer, source)
     if not declared_keys(tracer.project, source.node) and not is_own_key(names[0], source.label):
         names = tuple(name for name in source.columns if name not in bookkeeping(tracer, source))

@@ -5,8 +5,8 @@ from statistics import median
 
 from sqlglot import exp
 
-from dbt_rca.diagnose.data.distortions import corrected
-from dbt_rca.diagnose.data.finding import Finding
+from dbt_rca.diagnose.candidates.candidate import Candidate
+from dbt_rca.diagnose.candidates.distortions import corrected
 from dbt_rca.diagnose.monitors.alarm import Alarm
 from dbt_rca.diagnose.monitors.counts import wrong_volume
 from dbt_rca.diagnose.monitors.periods import Periods
@@ -17,7 +17,7 @@ from dbt_rca.sql.rows import Rows
 _MOST_CATEGORIES = 4
 
 
-def changed_categories(alarm: Alarm, name: str, periods: Periods) -> list[Finding]:
+def changed_categories(alarm: Alarm, name: str, periods: Periods) -> list[Candidate]:
     """Shares add up to one, so a change in one category shows in the others too."""
     new = alarm.having("rca_reason", "new_category")
     part = new or _furthest_from_usual(alarm, name, periods)
@@ -30,7 +30,7 @@ def changed_categories(alarm: Alarm, name: str, periods: Periods) -> list[Findin
     return [replace(found, metric=metric) for found in findings]
 
 
-def _newcomers(alarm: Alarm, new: Alarm, name: str, periods: Periods) -> list[Finding]:
+def _newcomers(alarm: Alarm, new: Alarm, name: str, periods: Periods) -> list[Candidate]:
     tracer = alarm.tracer
     rows = _rows_of(new, name).where(periods.judged)
     findings = new.bad_values(rows, name, Cause.BAD_VALUE_IN_SOURCE)
@@ -54,7 +54,7 @@ def _newcomers(alarm: Alarm, new: Alarm, name: str, periods: Periods) -> list[Fi
     ]
 
 
-def _resized(alarm: Alarm, rows: Rows, periods: Periods) -> list[Finding]:
+def _resized(alarm: Alarm, rows: Rows, periods: Periods) -> list[Candidate]:
     observed, usual = _counts(alarm, rows, periods)
     if observed == usual:
         return [alarm.stuck("that value has as many rows as usual, and the others changed")]

@@ -6,11 +6,11 @@ from datetime import datetime
 from sqlglot import exp
 
 from dbt_rca.diagnose.attribution.ranking import rank_differences
-from dbt_rca.diagnose.data import hints
-from dbt_rca.diagnose.data.absence import Absent
-from dbt_rca.diagnose.data.differences import differences
-from dbt_rca.diagnose.data.finding import Finding
-from dbt_rca.diagnose.data.values import BadValues
+from dbt_rca.diagnose.candidates import hints
+from dbt_rca.diagnose.candidates.absence import Absent
+from dbt_rca.diagnose.candidates.candidate import Candidate
+from dbt_rca.diagnose.candidates.differences import differences
+from dbt_rca.diagnose.candidates.values import BadValues
 from dbt_rca.diagnose.monitors.alarm import Alarm
 from dbt_rca.diagnose.monitors.lateness import SKEW
 from dbt_rca.diagnose.monitors.unjudged import no_rows, not_finite, unusable
@@ -37,13 +37,13 @@ from dbt_rca.sql.relations import Stored
 from dbt_rca.sql.rows import Rows
 
 
-def explain_stopped_upstream(alarm: Alarm) -> list[Finding]:
+def explain_stopped_upstream(alarm: Alarm) -> list[Candidate]:
     upstream = _upstream(alarm)
     time = alarm.time_column(is_first_argument=True) if alarm["rca_period_start"] else None
     return no_rows(alarm, upstream, time and _upstream_column(alarm, upstream, time).name)
 
 
-def explain_watermark(alarm: Alarm) -> list[Finding]:
+def explain_watermark(alarm: Alarm) -> list[Candidate]:
     """A watermark in the future skips all else, so it is the one fault."""
     name = alarm.named("watermark_column")[0]
     if ahead := alarm.having("rca_reason", "future_watermark"):
@@ -76,7 +76,7 @@ def explain_watermark(alarm: Alarm) -> list[Finding]:
     return findings + _unlike_its_sql(alarm)
 
 
-def explain_reconciliation(alarm: Alarm) -> list[Finding]:
+def explain_reconciliation(alarm: Alarm) -> list[Candidate]:
     odd = alarm.having("rca_reason", "not_finite", "all_null")
     findings = [found for part in (odd.by("rca_column") if odd else []) for found in _odd_sum(part)]
     rest = alarm.lacking("rca_reason", "not_finite", "all_null")
@@ -102,7 +102,7 @@ def _with_segments(alarm: Alarm) -> Alarm:
     return replace(alarm, trail=ranking.told(alarm.trail)) if ranking else alarm
 
 
-def _odd_sum(alarm: Alarm) -> list[Finding]:
+def _odd_sum(alarm: Alarm) -> list[Candidate]:
     """The model's own rows are followed if they have such values, and else the upstream's."""
     name, upstream = alarm.column(alarm["rca_column"]), _upstream(alarm)
     theirs = _upstream_column(alarm, upstream, name).name
@@ -114,7 +114,7 @@ def _odd_sum(alarm: Alarm) -> list[Finding]:
     return unusable(alarm, ours, name) or unusable(alarm, upstream, theirs)
 
 
-def _totals_at_odds(alarm: Alarm) -> list[Finding]:
+def _totals_at_odds(alarm: Alarm) -> list[Candidate]:
     """Counts are followed like any volume. All else is left to the experiments."""
     counts = alarm.having("rca_column", None)
     if counts is None:
@@ -139,7 +139,7 @@ def _totals_at_odds(alarm: Alarm) -> list[Finding]:
     ]
 
 
-def explain_backlog(alarm: Alarm) -> list[Finding]:
+def explain_backlog(alarm: Alarm) -> list[Candidate]:
     graph, names, upstream = alarm.tracer.graph, alarm.named("key"), _upstream(alarm)
     key = [_upstream_column(alarm, upstream, name) for name in names]
     if offset := alarm.arguments.get("offset_column"):
@@ -162,7 +162,7 @@ def explain_backlog(alarm: Alarm) -> list[Finding]:
     return _absent(alarm, names, wanted)
 
 
-def _absent(alarm: Alarm, names: list[str], keys: exp.Select) -> list[Finding]:
+def _absent(alarm: Alarm, names: list[str], keys: exp.Select) -> list[Candidate]:
     key, wanted = tuple(map(column, names)), alarm.tracer.graph.define("rca_wanted", keys)
     rows = Rows(alarm.table, among(key, Rows(wanted).select()))
     return Absent(
@@ -170,7 +170,7 @@ def _absent(alarm: Alarm, names: list[str], keys: exp.Select) -> list[Finding]:
     ).follow()
 
 
-def _unlike_its_sql(alarm: Alarm) -> list[Finding]:
+def _unlike_its_sql(alarm: Alarm) -> list[Candidate]:
     tracer, table = alarm.tracer, alarm.table
     defined = tracer.models.defined_by(alarm.node)
     if not isinstance(table, Stored) or not alarm.symptom.cured_by({table: defined}):

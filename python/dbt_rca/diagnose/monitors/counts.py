@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import timedelta
 from statistics import median
 
-from dbt_rca.diagnose.data import hints
-from dbt_rca.diagnose.data.finding import Finding
+from dbt_rca.diagnose.candidates import hints
+from dbt_rca.diagnose.candidates.candidate import Candidate
 from dbt_rca.diagnose.monitors.alarm import Alarm
 from dbt_rca.diagnose.monitors.lateness import SKEW, future_rows, late_rows
 from dbt_rca.diagnose.monitors.periods import Band, Periods, with_zeros
@@ -17,18 +17,18 @@ from dbt_rca.sql.build import count
 from dbt_rca.sql.rows import Rows
 
 
-def explain_row_count(alarm: Alarm) -> list[Finding]:
+def explain_row_count(alarm: Alarm) -> list[Candidate]:
     parts = (alarm.having("rca_reason", "empty", "low"), alarm.having("rca_reason", "high"))
     return [found for part in parts if part for found in _row_count(part)]
 
 
-def explain_stopped(alarm: Alarm) -> list[Finding]:
+def explain_stopped(alarm: Alarm) -> list[Candidate]:
     """The reason `empty` of a test that counts no rows itself."""
     time = alarm.time_column() if alarm["rca_period_start"] else None
     return no_rows(alarm, _groups(alarm, has_any=False), time)
 
 
-def explain_freshness(alarm: Alarm) -> list[Finding]:
+def explain_freshness(alarm: Alarm) -> list[Candidate]:
     rules = {
         "missing": _nothing_new,
         "late": late_rows,
@@ -60,7 +60,7 @@ def wrong_volume(
     return walk, counts
 
 
-def _row_count(alarm: Alarm) -> list[Finding]:
+def _row_count(alarm: Alarm) -> list[Candidate]:
     time = alarm.time_column(is_first_argument=True)
     periods = alarm.periods(time)
     observed, least = alarm.total("rca_rows"), alarm.total("rca_lower")
@@ -88,7 +88,7 @@ def _row_count(alarm: Alarm) -> list[Finding]:
     return [replace(found, metric=metric, began=found.began or began) for found in walk.follow()]
 
 
-def _nothing_new(alarm: Alarm) -> list[Finding]:
+def _nothing_new(alarm: Alarm) -> list[Candidate]:
     clock, now = alarm.clock(alarm.named("timestamp_column")[0]), alarm["rca_now"]
     span = timedelta(seconds=float(alarm["rca_max_age_seconds"]))
     newest = max(filter(None, (record["rca_newest"] for record in alarm.records)), default=None)
@@ -96,7 +96,7 @@ def _nothing_new(alarm: Alarm) -> list[Finding]:
     return nothing_since(alarm, rows, clock, newest, now - span, now + SKEW)
 
 
-def _no_load_time(alarm: Alarm) -> list[Finding]:
+def _no_load_time(alarm: Alarm) -> list[Candidate]:
     clock, now = alarm.clock(alarm.named("timestamp_column")[0]), alarm["rca_now"]
     span = timedelta(seconds=float(alarm["rca_max_age_seconds"]))
     rows = alarm.failing_rows().where(clock.between(now - span, now + SKEW))

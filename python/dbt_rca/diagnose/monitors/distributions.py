@@ -5,9 +5,9 @@ from dataclasses import replace
 from sqlglot import exp
 
 from dbt_rca.diagnose.attribution.comparison import Comparison
-from dbt_rca.diagnose.data.defect import outdated_table
-from dbt_rca.diagnose.data.finding import Finding, Trail, dead_end
-from dbt_rca.diagnose.data.time_shifts import shifted_time
+from dbt_rca.diagnose.candidates.candidate import Candidate, Trail, dead_end
+from dbt_rca.diagnose.candidates.defect import outdated_table
+from dbt_rca.diagnose.candidates.time_shifts import shifted_time
 from dbt_rca.diagnose.monitors.alarm import Alarm
 from dbt_rca.diagnose.monitors.categories import changed_categories
 from dbt_rca.diagnose.monitors.means import has_moved, moved_numbers
@@ -24,7 +24,7 @@ from dbt_rca.trace.tracer import Tracer
 _MOST_COLUMNS = 8
 
 
-def explain_distribution(alarm: Alarm) -> list[Finding]:
+def explain_distribution(alarm: Alarm) -> list[Candidate]:
     name, periods = alarm.column(alarm["rca_column"]), alarm.periods(alarm.time_column())
     if periods is None:
         return [alarm.stuck("the column that the test cuts periods by is not known")]
@@ -36,7 +36,7 @@ def explain_distribution(alarm: Alarm) -> list[Finding]:
     return [replace(found, metric=metric) for found in moved]
 
 
-def _moved(alarm: Alarm, name: str, periods: Periods) -> list[Finding]:
+def _moved(alarm: Alarm, name: str, periods: Periods) -> list[Candidate]:
     tracer, rows = alarm.tracer, alarm.failing_rows()
     tested = Comparison(rows.where(periods.judged), rows.where(periods.earlier).condition)
     trail = alarm.trail.passing(tested.judged, None)
@@ -46,7 +46,7 @@ def _moved(alarm: Alarm, name: str, periods: Periods) -> list[Finding]:
         places += _feeding(tracer, (alarm.table, alarm.time_column() or name))
     stored = [(r, n) for r, n in dict.fromkeys(places) if isinstance(r, Stored)]
     sources = [(r, n) for r, n in stored if (node := tracer.node_of(r)) is None or node.is_input]
-    findings: list[Finding] = []
+    findings: list[Candidate] = []
     for source, own in sources[:_MOST_COLUMNS]:
         if compared := _behind(tracer, tested, source):
             findings += _in_source(tracer, compared, own, trail)
@@ -81,7 +81,7 @@ def _without_choices(node: Expr) -> Expr:
     return exp.null() if is_choice or is_case_subject else node
 
 
-def _in_source(tracer: Tracer, compared: Comparison, name: str, trail: Trail) -> list[Finding]:
+def _in_source(tracer: Tracer, compared: Comparison, name: str, trail: Trail) -> list[Candidate]:
     shift = shifted_time(tracer, compared.judged, compared.usual, [name], spans_days=True)
     found = shift.finding(tracer, trail) if shift else moved_numbers(tracer, compared, name, trail)
     return [found] if found else []
@@ -89,7 +89,7 @@ def _in_source(tracer: Tracer, compared: Comparison, name: str, trail: Trail) ->
 
 def _in_models(
     alarm: Alarm, tested: Comparison, tables: list[tuple[Stored, str]], trail: Trail
-) -> Finding:
+) -> Candidate:
     """The model furthest up whose values have moved."""
     tracer, first = alarm.tracer, alarm.table
     for table, name in tables[:_MOST_COLUMNS]:

@@ -6,8 +6,8 @@ from typing import Self
 from sqlglot import exp
 
 from dbt_rca.diagnose.attribution.comparison import Comparison
-from dbt_rca.diagnose.data.defect import Defect
-from dbt_rca.diagnose.data.finding import Trail
+from dbt_rca.diagnose.candidates.candidate import Trail
+from dbt_rca.diagnose.candidates.defect import Defect
 from dbt_rca.sql.build import (
     Expr,
     all_of,

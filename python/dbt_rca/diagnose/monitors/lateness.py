@@ -5,8 +5,8 @@ from datetime import timedelta
 
 from sqlglot import exp
 
-from dbt_rca.diagnose.data.finding import Finding
-from dbt_rca.diagnose.data.phrases import from_batches
+from dbt_rca.diagnose.candidates.candidate import Candidate
+from dbt_rca.diagnose.candidates.phrases import from_batches
 from dbt_rca.diagnose.monitors.alarm import Alarm
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.wording import counted
@@ -19,14 +19,14 @@ from dbt_rca.trace.homes import homes_of
 SKEW = timedelta(minutes=1)
 
 
-def future_rows(alarm: Alarm) -> list[Finding]:
+def future_rows(alarm: Alarm) -> list[Candidate]:
     name = alarm.named("timestamp_column")[0]
     clock = alarm.clock(name)
     rows = alarm.failing_rows().where(clock.time > clock.at(alarm["rca_now"] + SKEW))
     return alarm.bad_values(rows, name, Cause.BAD_VALUE_IN_SOURCE)
 
 
-def late_rows(alarm: Alarm) -> list[Finding]:
+def late_rows(alarm: Alarm) -> list[Candidate]:
     """The source is late if both times are its own. Else the delay may be in the models' runs."""
     tracer, name = alarm.tracer, alarm.named("timestamp_column")[0]
     loaded = alarm.column(
@@ -49,7 +49,7 @@ def late_rows(alarm: Alarm) -> list[Finding]:
         why = f"{loaded} does not come from the source, so the delay may be in dbt's own runs"
         return [replace(alarm, trail=trail).stuck(why)]
     return [
-        Finding(
+        Candidate(
             cause=Cause.LATE_DATA,
             category=Category.DATA,
             origin=tracer.origin(home.relation, column=times[home.relation]),

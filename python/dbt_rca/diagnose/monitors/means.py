@@ -7,9 +7,9 @@ from sqlglot import exp
 
 from dbt_rca.diagnose.attribution.comparison import Comparison
 from dbt_rca.diagnose.attribution.ranking import rank_segments
-from dbt_rca.diagnose.data.distortions import Distortion
-from dbt_rca.diagnose.data.finding import Finding, Trail
-from dbt_rca.diagnose.data.rescaling import rescaled_numbers
+from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
+from dbt_rca.diagnose.candidates.distortions import Distortion
+from dbt_rca.diagnose.candidates.rescaling import rescaled_numbers
 from dbt_rca.domain.causes import Cause
 from dbt_rca.sql.build import Expr, any_of, column, count, when
 from dbt_rca.sql.relations import Relation, Stored
@@ -29,7 +29,9 @@ class _Spread:
     deviation: float
 
 
-def moved_numbers(tracer: Tracer, compared: Comparison, name: str, trail: Trail) -> Finding | None:
+def moved_numbers(
+    tracer: Tracer, compared: Comparison, name: str, trail: Trail
+) -> Candidate | None:
     """Narrows the move down to a segment if it can, and names it if it has a name."""
     if not has_moved(tracer, compared, name):
         return None

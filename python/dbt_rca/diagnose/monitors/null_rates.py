@@ -6,10 +6,10 @@ from sqlglot import exp
 
 from dbt_rca.diagnose.attribution.comparison import Comparison
 from dbt_rca.diagnose.attribution.ranking import rank_segments
-from dbt_rca.diagnose.data import hints
-from dbt_rca.diagnose.data.finding import Finding, Trail
-from dbt_rca.diagnose.data.identity import fault_id
-from dbt_rca.diagnose.data.values import BadValues
+from dbt_rca.diagnose.candidates import hints
+from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
+from dbt_rca.diagnose.candidates.identity import fault_id
+from dbt_rca.diagnose.candidates.values import BadValues
 from dbt_rca.diagnose.monitors.alarm import Alarm
 from dbt_rca.diagnose.monitors.unjudged import not_finite, unusable
 from dbt_rca.domain.causes import Cause
@@ -31,7 +31,7 @@ class _RisingNulls(BadValues):
     tested: Comparison
     were_usual: bool
 
-    def at_source(self, stored: Stored) -> list[Finding]:
+    def at_source(self, stored: Stored) -> list[Candidate]:
         tracer, name = self.tracer, self.columns[0]
         now, before = (rows_in(tracer, r, stored) for r in (self.tested.judged, self.tested.before))
         compared = Comparison(now, before.condition) if self.is_null and now and before else None
@@ -44,7 +44,7 @@ class _RisingNulls(BadValues):
         return [replace(found, trail=ranking.told(found.trail)) for found in findings]
 
 
-def explain_null_rate(alarm: Alarm) -> list[Finding]:
+def explain_null_rate(alarm: Alarm) -> list[Candidate]:
     """NaN and infinity count as null, and are the fault if they are most of the rise."""
     name, periods = alarm.column(alarm["rca_column"]), alarm.periods(alarm.time_column())
     if alarm["rca_reason"] == "undated":
@@ -57,7 +57,7 @@ def explain_null_rate(alarm: Alarm) -> list[Finding]:
     return _one_column(alarm)
 
 
-def _one_column(alarm: Alarm) -> list[Finding]:
+def _one_column(alarm: Alarm) -> list[Candidate]:
     tracer, name, time = alarm.tracer, alarm.column(alarm["rca_column"]), alarm.time_column()
     rows, periods = alarm.failing_rows(), alarm.periods(time)
     # Where the usual rate is itself above the limit, the usual nulls are at fault too.
@@ -86,13 +86,15 @@ def _one_column(alarm: Alarm) -> list[Finding]:
     return [replace(_with_rate_test(found), metric=metric) for found in findings]
 
 
-def _risen(alarm: Alarm, tested: Comparison, name: str, findings: list[Finding]) -> list[Finding]:
+def _risen(
+    alarm: Alarm, tested: Comparison, name: str, findings: list[Candidate]
+) -> list[Candidate]:
     """Leaves out the causes that gave as large a share of nulls in earlier periods."""
     tracer, quiet = alarm.tracer, replace(alarm, trail=Trail())
     nulls = tested.before.where(is_null(column(name)))
     earlier = {fault_id(f, ""): f for f in quiet.bad_values(nulls, name, Cause.NULL_IN_SOURCE)}
 
-    def share(rows: Rows, found: Finding) -> float:
+    def share(rows: Rows, found: Candidate) -> float:
         mended = variant(tracer.graph, rows.relation, found.cure, tracer.models.definition)
         nulls = rows.where(is_null(column(name)))
         answer = tracer.counts(
@@ -118,7 +120,7 @@ def _risen(alarm: Alarm, tested: Comparison, name: str, findings: list[Finding])
     return kept or [replace(found, trail=found.trail.forking(hints.MEANT)) for found in findings]
 
 
-def _with_rate_test(found: Finding) -> Finding:
+def _with_rate_test(found: Candidate) -> Candidate:
     """Where some nulls are allowed, `not_null` would be too strict."""
     test = found.prevention
     if test is None or test.test != "not_null" or found.cause is not Cause.NULL_IN_SOURCE:

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from dbt_rca.diagnose.data import hints
-from dbt_rca.diagnose.data.dropping import dropped_by
-from dbt_rca.diagnose.data.duplicates import Duplicates
-from dbt_rca.diagnose.data.finding import Finding
-from dbt_rca.diagnose.data.phrases import some_values
-from dbt_rca.diagnose.data.unmatched import unmatched_join
-from dbt_rca.diagnose.data.values import BadValues
+from dbt_rca.diagnose.candidates import hints
+from dbt_rca.diagnose.candidates.candidate import Candidate
+from dbt_rca.diagnose.candidates.dropping import dropped_by
+from dbt_rca.diagnose.candidates.duplicates import Duplicates
+from dbt_rca.diagnose.candidates.phrases import some_values
+from dbt_rca.diagnose.candidates.unmatched import unmatched_join
+from dbt_rca.diagnose.candidates.values import BadValues
 from dbt_rca.diagnose.monitors.headcount import Headcount
 from dbt_rca.domain.causes import Category
 from dbt_rca.domain.wording import listed
@@ -22,7 +22,7 @@ from dbt_rca.sql.rows import Joined, Rows
 from dbt_rca.trace.losses import Loss, losing_operator, without_operator
 
 
-def losing_more(walk: Headcount, step: Select, item: Input) -> list[Finding]:
+def losing_more(walk: Headcount, step: Select, item: Input) -> list[Candidate]:
     """`walk` stands in the input. A predicate is at fault only if it drops more than it used to."""
     tracer, before = walk.tracer, walk.compared.before
     joins = [other.join for other in step.inputs if other.join and other.conditions]
@@ -55,7 +55,7 @@ def losing_more(walk: Headcount, step: Select, item: Input) -> list[Finding]:
     return [found]
 
 
-def multiplying_more(walk: Headcount, step: Select, item: Input) -> list[Finding]:
+def multiplying_more(walk: Headcount, step: Select, item: Input) -> list[Candidate]:
     """`walk` stands in the input. A join is at fault if a row finds more partners than usual."""
     if len(step.inputs) == 1:
         return []
@@ -80,7 +80,7 @@ def multiplying_more(walk: Headcount, step: Select, item: Input) -> list[Finding
     return Duplicates(tracer=tracer, rows=Rows(step), key=(), trail=trail).among(now, key)
 
 
-def _without_partner(walk: Headcount, loss: Loss, dropped: Finding) -> list[Finding]:
+def _without_partner(walk: Headcount, loss: Loss, dropped: Candidate) -> list[Candidate]:
     """Makes the inner join an outer one, and asks why the rows find nothing there."""
     tracer, step, alias = walk.tracer, loss.step, loss.operator.this.alias
     node = tracer.node_of(step)

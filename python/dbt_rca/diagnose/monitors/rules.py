@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from dbt_rca.config.secrets import MASK
-from dbt_rca.diagnose.data.defect import why_not
-from dbt_rca.diagnose.data.finding import Finding, Trail
-from dbt_rca.diagnose.data.symptom import Symptom
+from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
+from dbt_rca.diagnose.candidates.defect import why_not
+from dbt_rca.diagnose.candidates.symptom import Symptom
 from dbt_rca.diagnose.monitors.alarm import Alarm
 from dbt_rca.diagnose.monitors.comparisons import (
     explain_backlog,
@@ -32,7 +32,7 @@ from dbt_rca.sql.conditions import spelled
 from dbt_rca.sql.flatten import Untraceable
 from dbt_rca.sql.rows import Rows
 
-_RULES: Mapping[str, Callable[[Alarm], list[Finding]]] = {
+_RULES: Mapping[str, Callable[[Alarm], list[Candidate]]] = {
     "backlog": explain_backlog,
     "distribution": explain_distribution,
     "freshness": explain_freshness,
@@ -52,7 +52,7 @@ def is_monitor(test: Node) -> bool:
     return bool(test.check and test.check.package == "dbt_rca" and test.check.name in _RULES)
 
 
-def monitor_findings(symptom: Symptom, tested: Rows, failures: Rows) -> list[Finding]:
+def monitor_findings(symptom: Symptom, tested: Rows, failures: Rows) -> list[Candidate]:
     """`failures` are the test's rows, as the run stored them or as its SQL gives them now."""
     tracer, test = symptom.tracer, symptom.node
     assert test.check is not None
@@ -77,7 +77,7 @@ def _parts(alarm: Alarm, test: str) -> list[Alarm]:
     return [each for part in parts for each in part.by("rca_column")] if by_column else parts
 
 
-def _explained(alarm: Alarm, test: str) -> list[Finding]:
+def _explained(alarm: Alarm, test: str) -> list[Candidate]:
     # What a watermark test says of "this row" means nothing away from that row.
     is_of_one_row = alarm["rca_lookback_needed"] is not None
     if (detail := str(_shown(alarm, alarm.records[0])["rca_detail"])) != MASK and not is_of_one_row:

@@ -1,6 +1,6 @@
 """The test `schema`: the node furthest up that already has the new column list."""
 
-from dbt_rca.diagnose.data.finding import Finding
+from dbt_rca.diagnose.candidates.candidate import Candidate
 from dbt_rca.diagnose.judge import Ground
 from dbt_rca.diagnose.monitors.alarm import Alarm
 from dbt_rca.domain.causes import Category, Cause
@@ -16,7 +16,7 @@ from dbt_rca.trace.tracer import Tracer
 Place = tuple[Relation, str, Expr | None]
 
 
-def explain_schema(alarm: Alarm) -> list[Finding]:
+def explain_schema(alarm: Alarm) -> list[Candidate]:
     """One finding for each node, so that a renamed column is not two faults."""
     changes: dict[str | None, list[tuple[Place, Record]]] = {}
     for record in alarm.records:
@@ -73,7 +73,7 @@ def _pin(node: str, changes: list[tuple[Place, Record]]) -> Prevention:
     return Prevention(node=node, test="dbt_rca.schema", arguments=arguments)
 
 
-def _finding(alarm: Alarm, changes: list[tuple[Place, Record]]) -> Finding:
+def _finding(alarm: Alarm, changes: list[tuple[Place, Record]]) -> Candidate:
     tracer, ((relation, name, value), _) = alarm.tracer, changes[0]
     node, label = tracer.node_of(relation), tracer.name_of(relation)
     is_source = node is None or node.is_input
@@ -86,7 +86,7 @@ def _finding(alarm: Alarm, changes: list[tuple[Place, Record]]) -> Finding:
     is_tested = relation is alarm.table
     passed_on = "" if is_tested or not is_source else ", and the models pass that on unchanged"
     origin: Origin = tracer.origin(relation, value, name)
-    return Finding(
+    return Candidate(
         cause=Cause.SCHEMA_CHANGE,
         category=Category.DATA if is_source else Category.LOGIC,
         origin=origin,

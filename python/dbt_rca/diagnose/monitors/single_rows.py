@@ -1,7 +1,7 @@
 """The tests whose failure rows point at single rows: rescued rows, and a snapshot's keys."""
 
-from dbt_rca.diagnose.data.duplicates import Duplicates
-from dbt_rca.diagnose.data.finding import Finding
+from dbt_rca.diagnose.candidates.candidate import Candidate
+from dbt_rca.diagnose.candidates.duplicates import Duplicates
 from dbt_rca.diagnose.monitors.alarm import Alarm
 from dbt_rca.diagnose.monitors.unjudged import not_finite
 from dbt_rca.diagnose.snapshots import snapshot_fault
@@ -11,7 +11,7 @@ from dbt_rca.sql.build import any_of, as_text, column, descending, is_null, leas
 _CLEAN_MARKS = ("", "{}", "[]", "null", "false")
 
 
-def explain_rescued_rows(alarm: Alarm) -> list[Finding]:
+def explain_rescued_rows(alarm: Alarm) -> list[Candidate]:
     name = alarm.column(alarm["rca_column"])
     rows = alarm.failing_rows().where(~as_text(column(name)).isin(*_CLEAN_MARKS))
     if alarm.arguments.get("window") and (time := alarm.time_column()):
@@ -24,8 +24,8 @@ def explain_rescued_rows(alarm: Alarm) -> list[Finding]:
     return alarm.bad_values(rows, name, Cause.UNPARSABLE_VALUE)
 
 
-def explain_snapshot_key(alarm: Alarm) -> list[Finding]:
-    findings: list[Finding] = []
+def explain_snapshot_key(alarm: Alarm) -> list[Candidate]:
+    findings: list[Candidate] = []
     if twice := alarm.having("rca_reason", "duplicate_key"):
         key = tuple(map(column, alarm.keys))
         findings += Duplicates(
@@ -46,7 +46,7 @@ def explain_snapshot_key(alarm: Alarm) -> list[Finding]:
     return findings
 
 
-def explain_snapshot_history(alarm: Alarm) -> list[Finding]:
+def explain_snapshot_history(alarm: Alarm) -> list[Candidate]:
     rows = alarm.failing_rows()
     if alarm.node.kind != "snapshot":
         # A model that keeps its own versions is left to the experiments.

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from dbt_rca.diagnose.data.finding import Finding, Trail
-from dbt_rca.diagnose.data.phrases import from_batches
+from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
+from dbt_rca.diagnose.candidates.phrases import from_batches
 from dbt_rca.diagnose.judge import Ground
 from dbt_rca.diagnose.monitors.periods import Clock, rows_by_day
 from dbt_rca.domain.causes import Category, Cause
@@ -25,7 +25,7 @@ WHOLE_LOADER = "the whole loader stopping"
 _MOST_SIBLINGS = 10
 
 
-def stale_source(tracer: Tracer, node: Node, result: NodeResult) -> Finding:
+def stale_source(tracer: Tracer, node: Node, result: NodeResult) -> Candidate:
     """For a source that failed dbt's own freshness check."""
     table, checked = tracer.models.table(node), result.finished_at or datetime.now(UTC)
     trail, newest = last_delivery(tracer, table, Trail().passing(Rows(table), None))
@@ -37,7 +37,7 @@ def stale_source(tracer: Tracer, node: Node, result: NodeResult) -> Finding:
         trail = _beside_siblings(tracer, node, newest + (limit or timedelta()), trail)
     elif limit and not node.config["freshness"].get("filter"):
         trail = trail.saying("so it has been loaded since the check")
-    return Finding(
+    return Candidate(
         cause=Cause.MISSING_DATA,
         category=Category.DEPENDENCY,
         origin=tracer.origin(table),

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from sqlglot import exp
 
-from dbt_rca.diagnose.data import hints
-from dbt_rca.diagnose.data.finding import Finding
+from dbt_rca.diagnose.candidates import hints
+from dbt_rca.diagnose.candidates.candidate import Candidate
 from dbt_rca.diagnose.monitors.alarm import Alarm
 from dbt_rca.diagnose.monitors.periods import Clock, clock_of, rows_by_day, type_behind
 from dbt_rca.diagnose.monitors.volume import Volume
@@ -22,7 +22,7 @@ _LARGEST = 1e30
 _FIRST, _LAST = datetime(1, 1, 2), datetime(9999, 12, 31, 23, 59, 59, 999999)
 
 
-def no_rows(alarm: Alarm, rows: Rows, time: str | None) -> list[Finding]:
+def no_rows(alarm: Alarm, rows: Rows, time: str | None) -> list[Candidate]:
     """Since when have there been none? Without a time, the whole table is empty."""
     tracer = alarm.tracer
     if time is None:
@@ -42,7 +42,7 @@ def no_rows(alarm: Alarm, rows: Rows, time: str | None) -> list[Finding]:
 
 def nothing_since(
     alarm: Alarm, rows: Rows, clock: Clock, newest: datetime | None, start: datetime, end: datetime
-) -> list[Finding]:
+) -> list[Candidate]:
     """The span that should hold rows is set against the last one that did."""
     usual = clock.between(newest - (end - start) + _TICK, newest + _TICK) if newest else exp.false()
     walk = Volume.of(
@@ -62,7 +62,7 @@ def nothing_since(
     return [replace(found, metric=metric, began=found.began or began) for found in walk.follow()]
 
 
-def unusable(alarm: Alarm, rows: Rows, name: str) -> list[Finding]:
+def unusable(alarm: Alarm, rows: Rows, name: str) -> list[Candidate]:
     """The rows with NaN or infinity in a column or, if there are none, those with nulls."""
     odd = not_finite(alarm, rows, name)
     if odd and alarm.tracer.count(odd):

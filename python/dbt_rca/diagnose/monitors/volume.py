@@ -5,9 +5,9 @@ from typing import Self
 
 from sqlglot import exp
 
-from dbt_rca.diagnose.data import hints
-from dbt_rca.diagnose.data.differences import differences
-from dbt_rca.diagnose.data.finding import Finding
+from dbt_rca.diagnose.candidates import hints
+from dbt_rca.diagnose.candidates.candidate import Candidate
+from dbt_rca.diagnose.candidates.differences import differences
 from dbt_rca.diagnose.monitors.arrivals import unusual_arrivals
 from dbt_rca.diagnose.monitors.headcount import NEXT_TO_NONE, Headcount
 from dbt_rca.diagnose.monitors.operators import losing_more, multiplying_more
@@ -30,19 +30,19 @@ _EXPLAINS = 0.5
 
 
 class Volume(Headcount):
-    def at_source(self, stored: Stored) -> list[Finding]:
+    def at_source(self, stored: Stored) -> list[Candidate]:
         own = self._measured(stored, self.scope, self.judged, self.usual, otherwise=self.expected)
         if own.gap / self.gap < _EXPLAINS:
             return [own.stuck(f"{stored.label} holds about as many rows for earlier periods")]
         return unusual_arrivals(own, stored)
 
-    def only_in_table(self, node: Node, computed: Self) -> list[Finding]:
+    def only_in_table(self, node: Node, computed: Self) -> list[Candidate]:
         table = self.rows.relation
         if node.materialized == "incremental" and isinstance(table, Stored):
             return differences(self.tracer, node, table, computed.rows.relation, self.trail)
         return super().only_in_table(node, computed)
 
-    def through_set(self, step: SetOperation) -> list[Finding]:
+    def through_set(self, step: SetOperation) -> list[Candidate]:
         branches = []
         for branch in step.reads if step.is_union else step.reads[:1]:
             conditions = (
@@ -62,7 +62,7 @@ class Volume(Headcount):
             for found in branch.follow()
         ]
 
-    def through_select(self, step: Select) -> list[Finding]:
+    def through_select(self, step: Select) -> list[Candidate]:
         judged, usual = (_row_by_row(step.expand(part)) for part in (self.judged, self.usual))
         timed = step.inputs_in(judged) or list(step.inputs[:1])
         if len(timed) != 1 or timed[0].relation is None or not _is_own(step, timed[0], judged):
@@ -92,7 +92,7 @@ class Volume(Headcount):
             trail = trail.clearing("a filter or join", because)
         return inner.on(trail).follow()
 
-    def stuck(self, why: str) -> Finding:
+    def stuck(self, why: str) -> Candidate:
         """The period's rows are not at fault, so none are named."""
         return replace(super().stuck(why), rows=None)
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from dbt_rca.diagnose.data import hints
-from dbt_rca.diagnose.data.finding import Finding, Trail
+from dbt_rca.diagnose.candidates import hints
+from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
 from dbt_rca.diagnose.snapshots.versions import Snapshot
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.incident import Prevention
@@ -37,7 +37,7 @@ _WORDS = {
 }
 
 
-def damaged_history(snapshot: Snapshot, keys: Expr, trail: Trail) -> list[Finding]:
+def damaged_history(snapshot: Snapshot, keys: Expr, trail: Trail) -> list[Candidate]:
     tracer, node, versions = snapshot.tracer, snapshot.node, _versions(snapshot, keys)
     start, end, next_start = column("valid_from"), column("valid_to"), column("next_start")
     faults = {
@@ -59,7 +59,7 @@ def damaged_history(snapshot: Snapshot, keys: Expr, trail: Trail) -> list[Findin
     )
     trail = trail.showing(answer.evidence(f"Keys in {node.label} whose versions contradict"))
     trail = trail.saying(f"{node.label} itself has {listed(kinds)}")
-    found = Finding(
+    found = Candidate(
         cause=Cause.SNAPSHOT_DAMAGED,
         category=Category.DATA,
         origin=tracer.origin(snapshot.table),
@@ -99,7 +99,7 @@ def _versions(snapshot: Snapshot, keys: Expr) -> exp.Select:
     )
 
 
-def _written_twice(snapshot: Snapshot, found: Finding, trail: Trail) -> Finding | None:
+def _written_twice(snapshot: Snapshot, found: Candidate, trail: Trail) -> Candidate | None:
     """Two runs at once double all that one of them adds, where other damage hits a few keys."""
     tracer, since = snapshot.tracer, column("valid_from")
     same = [*snapshot.key, *map(column, snapshot.content)]

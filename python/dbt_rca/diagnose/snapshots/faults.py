@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from dbt_rca.diagnose.data.defect import why_not
-from dbt_rca.diagnose.data.duplicates import Duplicates
-from dbt_rca.diagnose.data.finding import Finding, Trail, dead_end
-from dbt_rca.diagnose.data.values import BadValues
+from dbt_rca.diagnose.candidates.candidate import Candidate, Trail, dead_end
+from dbt_rca.diagnose.candidates.defect import why_not
+from dbt_rca.diagnose.candidates.duplicates import Duplicates
+from dbt_rca.diagnose.candidates.values import BadValues
 from dbt_rca.diagnose.snapshots.damage import damaged_history
 from dbt_rca.diagnose.snapshots.settings import ignored_deletes, unwatched_changes
 from dbt_rca.diagnose.snapshots.unseen import unseen_changes
@@ -24,12 +24,12 @@ def current_versions(tracer: Tracer, node: Node) -> Rows:
     return snapshot_of(tracer, node).current
 
 
-def into_snapshots(tracer: Tracer, findings: Iterable[Finding]) -> list[Finding]:
+def into_snapshots(tracer: Tracer, findings: Iterable[Candidate]) -> list[Candidate]:
     """A walk ends at a snapshot that differs from its input. This says why it does."""
     return [inner for found in findings for inner in _within(tracer, found)]
 
 
-def _within(tracer: Tracer, found: Finding) -> list[Finding]:
+def _within(tracer: Tracer, found: Candidate) -> list[Candidate]:
     node = tracer.project.nodes.get(found.origin.node or "")
     if not (node and node.kind == "snapshot" and found.at_the_table and found.misheld):
         return [found]
@@ -45,7 +45,7 @@ def _within(tracer: Tracer, found: Finding) -> list[Finding]:
 
 def snapshot_fault(
     tracer: Tracer, node: Node, trail: Trail, rows: Rows | None = None
-) -> list[Finding]:
+) -> list[Candidate]:
     """Nothing, if the snapshot is sound or only waits for its next run.
 
     With `rows`, of any relation that has the key's columns, only their keys are looked at.
@@ -60,7 +60,7 @@ def snapshot_fault(
     twice = repeated(graph, Rows(snapshot.input, all_of(chosen, fails(no_key))), key)
     answer = tracer.counts(with_a_null_key=keyless.count(), sharing_a_key=twice.count())
     trail = trail.showing(answer.evidence(f"Rows in the input of {node.label} with a bad key"))
-    findings: list[Finding] = []
+    findings: list[Candidate] = []
     if answer["sharing_a_key"]:
         why = f"the input of {node.label} has several rows for one {snapshot.key_names}"
         findings += Duplicates(tracer=tracer, rows=twice, key=key, trail=trail.saying(why)).follow()

@@ -1,6 +1,6 @@
 """Changes that a snapshot will never record, since its settings leave them out."""
 
-from dbt_rca.diagnose.data.finding import Finding, Trail
+from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
 from dbt_rca.diagnose.snapshots.versions import Snapshot
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.wording import counted, listed
@@ -10,7 +10,7 @@ from dbt_rca.sql.graph import keyed
 from dbt_rca.sql.rows import Rows
 
 
-def unwatched_changes(snapshot: Snapshot, keys: Expr, trail: Trail) -> list[Finding]:
+def unwatched_changes(snapshot: Snapshot, keys: Expr, trail: Trail) -> list[Candidate]:
     tracer, node = snapshot.tracer, snapshot.node
     written = node.config.get("check_cols")
     if node.config.get("strategy") != "check" or not isinstance(written, list | tuple):
@@ -41,7 +41,7 @@ def unwatched_changes(snapshot: Snapshot, keys: Expr, trail: Trail) -> list[Find
     )
     claim = f"Rows that differ from their current version in {node.label}, by unwatched column"
     changed = keyed(snapshot.key, rows.keys(tracer.graph, snapshot.key))
-    found = Finding(
+    found = Candidate(
         cause=Cause.BAD_CONFIGURATION,
         category=Category.CONFIGURATION,
         origin=tracer.origin(snapshot.table, column=names[0]),
@@ -55,7 +55,7 @@ def unwatched_changes(snapshot: Snapshot, keys: Expr, trail: Trail) -> list[Find
     return [found]
 
 
-def ignored_deletes(snapshot: Snapshot, keys: Expr, trail: Trail) -> list[Finding]:
+def ignored_deletes(snapshot: Snapshot, keys: Expr, trail: Trail) -> list[Candidate]:
     tracer, node = snapshot.tracer, snapshot.node
     config = node.config
     if (
@@ -71,7 +71,7 @@ def ignored_deletes(snapshot: Snapshot, keys: Expr, trail: Trail) -> list[Findin
     gone = counted(answer["n"], "key")
     why = f"{node.label} ignores deletes, and holds as current {gone} that left its input"
     shown = answer.evidence(f"Current versions in {node.label} whose key is not in its input")
-    found = Finding(
+    found = Candidate(
         cause=Cause.BAD_CONFIGURATION,
         category=Category.CONFIGURATION,
         origin=tracer.origin(snapshot.table),

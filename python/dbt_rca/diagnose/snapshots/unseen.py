@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from dbt_rca.diagnose.data import hints
-from dbt_rca.diagnose.data.finding import Finding, Trail
-from dbt_rca.diagnose.data.phrases import from_batches
-from dbt_rca.diagnose.data.symptom import Cure
-from dbt_rca.diagnose.data.values import BadValues
+from dbt_rca.diagnose.candidates import hints
+from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
+from dbt_rca.diagnose.candidates.phrases import from_batches
+from dbt_rca.diagnose.candidates.symptom import Cure
+from dbt_rca.diagnose.candidates.values import BadValues
 from dbt_rca.diagnose.snapshots.versions import Snapshot
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.wording import counted
@@ -30,7 +30,7 @@ from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.homes import homes_of
 
 
-def unseen_changes(snapshot: Snapshot, keys: Expr, trail: Trail) -> list[Finding]:
+def unseen_changes(snapshot: Snapshot, keys: Expr, trail: Trail) -> list[Candidate]:
     tracer, name = snapshot.tracer, snapshot.updated_at
     if name is None or not snapshot.content:
         return []
@@ -40,7 +40,7 @@ def unseen_changes(snapshot: Snapshot, keys: Expr, trail: Trail) -> list[Finding
     answer = tracer.ask(select({way: count_if(how) for way, how in ways.items()}, changed))
     claim = f"Rows that differ from their current version in {snapshot.node.label}, by their {name}"
     trail = trail.showing(answer.evidence(claim))
-    findings: list[Finding] = []
+    findings: list[Candidate] = []
     for way, how in ways.items():
         if not answer[way]:
             continue
@@ -91,7 +91,7 @@ def _changed_rows(snapshot: Snapshot, keys: Expr, name: str) -> exp.Select:
     )
 
 
-def _null_time(snapshot: Snapshot, rows: Rows, name: str, trail: Trail) -> list[Finding]:
+def _null_time(snapshot: Snapshot, rows: Rows, name: str, trail: Trail) -> list[Candidate]:
     walk = BadValues(
         tracer=snapshot.tracer, rows=rows, trail=trail, columns=(name,), cause=Cause.NULL_IN_SOURCE
     )
@@ -103,13 +103,13 @@ def _null_time(snapshot: Snapshot, rows: Rows, name: str, trail: Trail) -> list[
     ]
 
 
-def _old_time(snapshot: Snapshot, rows: Rows, name: str, trail: Trail, how: str) -> Finding:
+def _old_time(snapshot: Snapshot, rows: Rows, name: str, trail: Trail, how: str) -> Candidate:
     """The source is at fault only if the time and all that may have changed come from it alone."""
     tracer, node = snapshot.tracer, snapshot.node
     homes = homes_of(tracer, rows, [name, *snapshot.content])
     same = dict(copies((snapshot.input, name), tracer.models.definition))
     if len(homes) != 1 or homes[0].relation not in same:
-        return Finding(
+        return Candidate(
             cause=Cause.SNAPSHOT_UPDATED_AT,
             category=Category.LOGIC,
             origin=tracer.origin(snapshot.table, column=name),
@@ -121,7 +121,7 @@ def _old_time(snapshot: Snapshot, rows: Rows, name: str, trail: Trail, how: str)
         )
     source, own = homes[0].relation, same[homes[0].relation]
     why = f"{own} {how} in {source.label} while the rows changed{from_batches(tracer, homes[0])}"
-    return Finding(
+    return Candidate(
         cause=Cause.SNAPSHOT_UPDATED_AT,
         category=Category.DATA,
         origin=tracer.origin(source, column=own),

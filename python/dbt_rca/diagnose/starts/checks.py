@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from dbt_rca.diagnose.data.failures import Failures
-from dbt_rca.diagnose.data.finding import Finding, Trail, dead_end
-from dbt_rca.diagnose.data.symptom import Symptom
+from dbt_rca.diagnose.candidates.candidate import Candidate, Trail, dead_end
+from dbt_rca.diagnose.candidates.failures import Failures
+from dbt_rca.diagnose.candidates.symptom import Symptom
 from dbt_rca.diagnose.monitors import is_monitor, monitor_findings
 from dbt_rca.domain.incident import Evidence
 from dbt_rca.domain.project import Node
@@ -37,7 +37,7 @@ def symptom_of(tracer: Tracer, test: Node, result: NodeResult) -> Symptom:
         raise Untraceable(f"{test.name} was not followed: {error}") from error
 
 
-def findings_for(symptom: Symptom, result: NodeResult) -> list[Finding]:
+def findings_for(symptom: Symptom, result: NodeResult) -> list[Candidate]:
     tracer, failing = symptom.tracer, symptom.failing
     stored = _stored_failures(tracer, symptom.node, result)
     if is_monitor(symptom.node):

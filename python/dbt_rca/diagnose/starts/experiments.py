@@ -10,15 +10,15 @@ from itertools import chain, islice, permutations
 
 from sqlglot import exp
 
-from dbt_rca.diagnose.data.dangling import Reference
-from dbt_rca.diagnose.data.defect import outdated_table
-from dbt_rca.diagnose.data.differences import differences
-from dbt_rca.diagnose.data.duplicates import Duplicates
-from dbt_rca.diagnose.data.finding import Finding, Trail
-from dbt_rca.diagnose.data.lost_rows import why_lost
-from dbt_rca.diagnose.data.symptom import Symptom
-from dbt_rca.diagnose.data.unlisted_values import unlisted_values
-from dbt_rca.diagnose.data.values import BadValues
+from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
+from dbt_rca.diagnose.candidates.dangling import Reference
+from dbt_rca.diagnose.candidates.defect import outdated_table
+from dbt_rca.diagnose.candidates.differences import differences
+from dbt_rca.diagnose.candidates.duplicates import Duplicates
+from dbt_rca.diagnose.candidates.lost_rows import why_lost
+from dbt_rca.diagnose.candidates.symptom import Symptom
+from dbt_rca.diagnose.candidates.unlisted_values import unlisted_values
+from dbt_rca.diagnose.candidates.values import BadValues
 from dbt_rca.diagnose.snapshots import into_snapshots, snapshot_fault
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.reading import ReadError
@@ -36,12 +36,12 @@ from dbt_rca.trace.tracer import Tracer
 
 _MOST_EXPERIMENTS = 24
 
-Trials = Iterator[list[Finding]]
+Trials = Iterator[list[Candidate]]
 
 
-def by_experiment(symptom: Symptom, trail: Trail) -> list[Finding]:
+def by_experiment(symptom: Symptom, trail: Trail) -> list[Candidate]:
     """The one thing whose undoing cures the failure, or nothing."""
-    found: list[Finding] = []
+    found: list[Candidate] = []
     with suppress(ReadError, Untraceable):
         behind = in_order([symptom.failing], symptom.tracer.models.behind)
         steps = [step for step in behind if step.node != symptom.node.id]
@@ -103,7 +103,7 @@ def _repeats(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
         yield _cured(symptom, again)
 
 
-def _copies(tracer: Tracer, source: Stored, names: Sequence[str], trail: Trail) -> list[Finding]:
+def _copies(tracer: Tracer, source: Stored, names: Sequence[str], trail: Trail) -> list[Candidate]:
     key = tuple(map(column, names))
     rows = repeated(tracer.graph, Rows(source), key)
     return Duplicates(tracer=tracer, rows=rows, key=key, trail=trail).follow()
@@ -164,7 +164,7 @@ def _filters(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
         yield _lifting(symptom, step, operator, trail)
 
 
-def _lifting(symptom: Symptom, step: Select, operator: Expr, trail: Trail) -> list[Finding]:
+def _lifting(symptom: Symptom, step: Select, operator: Expr, trail: Trail) -> list[Candidate]:
     tracer, item = symptom.tracer, step.inputs[0]
     lifted = tracer.graph.rewrite(step, without_operator(step, item, operator))
     if item.relation is None or not symptom.cured_by({step: lifted}):
@@ -195,7 +195,7 @@ def _left_joins(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
         body, model, right = step.body.copy(), tracer.name_of(step), item.relation.label
         body.args["joins"][position].set("side", "FULL")
         left = listed(each.relation.label for each in step.inputs[: position + 1] if each.relation)
-        found = Finding(
+        found = Candidate(
             cause=Cause.ROWS_DROPPED,
             category=Category.LOGIC,
             origin=tracer.origin(step, item.join),
@@ -215,10 +215,10 @@ def _left_joins(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
         )
 
 
-def _first(trials: Iterable[list[Finding]]) -> list[Finding]:
+def _first(trials: Iterable[list[Candidate]]) -> list[Candidate]:
     return next(filter(None, islice(trials, _MOST_EXPERIMENTS)), [])
 
 
-def _cured(symptom: Symptom, findings: list[Finding]) -> list[Finding]:
+def _cured(symptom: Symptom, findings: list[Candidate]) -> list[Candidate]:
     tried = symptom.tried(into_snapshots(symptom.tracer, findings))
     return tried if any(found.is_cured for found in tried) else []

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from dbt_rca.diagnose.data.duplicates import Duplicates
-from dbt_rca.diagnose.data.failures import Failures
-from dbt_rca.diagnose.data.finding import Finding, Trail
-from dbt_rca.diagnose.data.operations import offending_rows
-from dbt_rca.diagnose.data.symptom import Symptom
+from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
+from dbt_rca.diagnose.candidates.duplicates import Duplicates
+from dbt_rca.diagnose.candidates.failures import Failures
+from dbt_rca.diagnose.candidates.operations import offending_rows
+from dbt_rca.diagnose.candidates.symptom import Symptom
 from dbt_rca.diagnose.errors.places import mentions
 from dbt_rca.diagnose.snapshots import current_versions, snapshot_fault
 from dbt_rca.diagnose.starts.checks import repeated_keys
@@ -36,7 +36,7 @@ ROW_CAUSES = (
 
 def rows_behind_error(
     tracer: Tracer, node: Node, cause: Cause, message: str
-) -> tuple[Symptom, list[Finding]]:
+) -> tuple[Symptom, list[Candidate]]:
     defined = tracer.models.defined_by(node)
     if cause is Cause.DUPLICATE_IN_SOURCE:
         key = [name for part in node.unique_key if (name := spelled(part, defined.columns))]
@@ -53,7 +53,7 @@ def rows_behind_error(
 
 def _broken_constraint(
     tracer: Tracer, node: Node, defined: Relation, message: str
-) -> tuple[Symptom, list[Finding]]:
+) -> tuple[Symptom, list[Candidate]]:
     """Not-null and unique constraints are tests by another name. The error names their columns."""
     before_values = message.lower().partition("failing row")[0].partition("compiled code")[0]
     words = set(re.findall(r"\w+", before_values))
@@ -68,7 +68,7 @@ def _broken_constraint(
 
 def _repeated(
     tracer: Tracer, node: Node, defined: Relation, names: Sequence[str]
-) -> tuple[Symptom, list[Finding]]:
+) -> tuple[Symptom, list[Candidate]]:
     if not names:
         raise Untraceable(f"the key of {node.label} is not known")
     key = tuple(map(column, names))

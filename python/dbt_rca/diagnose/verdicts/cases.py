@@ -6,8 +6,8 @@ from typing import Literal
 
 from msgspec import structs
 
-from dbt_rca.diagnose.data.finding import Finding
-from dbt_rca.diagnose.data.identity import family_of, fault_id
+from dbt_rca.diagnose.candidates.candidate import Candidate
+from dbt_rca.diagnose.candidates.identity import family_of, fault_id
 from dbt_rca.diagnose.symptoms import tested_nodes
 from dbt_rca.diagnose.verdicts.events import one_for_each_event
 from dbt_rca.diagnose.verdicts.faults import fault_of
@@ -35,19 +35,19 @@ _OTHER_PROOFS_SHOWN = 3
 
 
 @dataclass(frozen=True)
-class Sighting:
+class FailedCheck:
     """One failure, and what it showed of the fault."""
 
     node: str
     statement: str
     severity: Literal["error", "warning"]
-    finding: Finding | None = None
+    finding: Candidate | None = None
     """None when it goes away with the fault, and so was not traced itself."""
     where: Whereabouts = field(default_factory=Whereabouts)
     evidence: tuple[Evidence, ...] = ()
 
 
-Case = list[Sighting]
+Case = list[FailedCheck]
 
 
 class Cases:
@@ -55,12 +55,12 @@ class Cases:
         self._tracer, self._project = tracer, tracer.project
         self._cases: dict[str, Case] = {}
 
-    def add(self, seen: Sighting, findings: Sequence[Finding]) -> None:
+    def add(self, seen: FailedCheck, findings: Sequence[Candidate]) -> None:
         for found in findings:
             traced = replace(seen, finding=found, where=whereabouts(self._tracer, found))
             self._cases.setdefault(fault_id(found, seen.node), []).append(traced)
 
-    def proven_in(self, node_ids: Collection[str]) -> list[tuple[Case, Finding]]:
+    def proven_in(self, node_ids: Collection[str]) -> list[tuple[Case, Candidate]]:
         best = ((case, _surest(case)[1]) for case in self._cases.values())
         proven = [(case, found) for case, found in best if found.confidence is Confidence.PROVEN]
         return [(case, found) for case, found in proven if found.origin.node in node_ids]
@@ -119,7 +119,7 @@ class Cases:
             next_step=found.next_step,
         )
 
-    def _origin(self, origin: Origin, first: Sighting, refs: Sequence[SourceRef]) -> Origin:
+    def _origin(self, origin: Origin, first: FailedCheck, refs: Sequence[SourceRef]) -> Origin:
         if origin.node == first.node and first.finding and first.finding.cause is Cause.UNKNOWN:
             # The walk never left the test, which is not where anything began.
             return Origin(node=next(iter(tested_nodes(self._project, first.node)), origin.node))
@@ -127,19 +127,19 @@ class Cases:
             return in_seed_file(self._project, origin, refs[0])
         return origin
 
-    def _unguarded(self, found: Finding, case: Case) -> list[str]:
+    def _unguarded(self, found: Candidate, case: Case) -> list[str]:
         tested = {node for seen in case for node in tested_nodes(self._project, seen.node)}
         if found.prevention is None or found.prevention.node in tested:
             return []
         return [f"No test on {self._project.label(found.prevention.node)} stopped it there."]
 
 
-def _surest(case: Case) -> tuple[Sighting, Finding]:
+def _surest(case: Case) -> tuple[FailedCheck, Candidate]:
     traced = [(sighting, sighting.finding) for sighting in case if sighting.finding]
     return min(traced, key=lambda pair: list(Confidence).index(pair[1].confidence))
 
 
-def _other_ways(case: Case, told: Finding) -> list[str]:
+def _other_ways(case: Case, told: Candidate) -> list[str]:
     """One column may be bad in several ways, and the whys tell only one."""
     others = (sighting.finding for sighting in case if sighting.finding)
     return [

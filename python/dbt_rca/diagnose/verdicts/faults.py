@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from dbt_rca.diagnose.data.finding import Finding
+from dbt_rca.diagnose.candidates.candidate import Candidate
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.sql.columns import lineage
 from dbt_rca.sql.rows import Rows
@@ -12,7 +12,9 @@ from dbt_rca.worlds.faults import BadRows, Fault
 _OF_ABSENT_ROWS = (Cause.MISSING_PARENT, Cause.LATE_DATA, Cause.MISSING_DATA)
 
 
-def fault_of(tracer: Tracer, found: Finding, homes: Sequence[Rows] | None, shown_in: str) -> Fault:
+def fault_of(
+    tracer: Tracer, found: Candidate, homes: Sequence[Rows] | None, shown_in: str
+) -> Fault:
     origin = tracer.project.nodes.get(found.origin.node or "")
     keeps_history = origin is not None and origin.keeps_history
     is_echo, is_unknown = found.cause.is_an_echo, found.cause is Cause.UNKNOWN
@@ -34,7 +36,7 @@ def fault_of(tracer: Tracer, found: Finding, homes: Sequence[Rows] | None, shown
     )
 
 
-def _bad_rows(tracer: Tracer, found: Finding, homes: Sequence[Rows]) -> Iterator[BadRows]:
+def _bad_rows(tracer: Tracer, found: Candidate, homes: Sequence[Rows]) -> Iterator[BadRows]:
     for home in homes:
         if found.named_by and found.rows and found.rows.relation is home.relation:
             yield BadRows(home, copies_of=found.named_by)

@@ -4,8 +4,8 @@ from contextlib import suppress
 from dataclasses import replace
 from enum import Enum, auto
 
-from dbt_rca.diagnose.data.finding import Finding
-from dbt_rca.diagnose.data.loads import ONE_LOAD, is_one_load
+from dbt_rca.diagnose.candidates.candidate import Candidate
+from dbt_rca.diagnose.candidates.loads import ONE_LOAD, is_one_load
 from dbt_rca.diagnose.judge import Ground
 from dbt_rca.domain.causes import Category
 from dbt_rca.domain.reading import ReadError
@@ -25,7 +25,7 @@ class Age(Enum):
     UNKNOWN = auto()
 
 
-def grounded(found: Finding) -> Finding:
+def grounded(found: Candidate) -> Candidate:
     """A walk stops at a source that breaks what a test declares, or at the first step that does."""
     if found.ground or not found.cure:
         return found
@@ -33,7 +33,7 @@ def grounded(found: Finding) -> Finding:
     return replace(found, ground=Ground.BROKEN_CONSTRAINT if is_data else Ground.ONLY_OPERATOR)
 
 
-def age_of(tracer: Tracer, found: Finding) -> Age:
+def age_of(tracer: Tracer, found: Candidate) -> Age:
     with suppress(ReadError, Untraceable):
         homes = homes_of(tracer, found.rows, found.columns) if found.rows else []
         ages = {_age(tracer, home, found.named_by) for home in homes}

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from dbt_rca.diagnose.data.finding import Finding
-from dbt_rca.diagnose.data.symptom import Cure, Symptom
+from dbt_rca.diagnose.candidates.candidate import Candidate
+from dbt_rca.diagnose.candidates.symptom import Cure, Symptom
 from dbt_rca.sql.columns import Place, made_from, places_in
 from dbt_rca.sql.graph import in_order
 from dbt_rca.sql.relations import Relation, Select, Stored
@@ -13,7 +13,7 @@ from dbt_rca.sql.relations import Relation, Select, Stored
 _GUARDS = (exp.TryCast, exp.Try, exp.Nullif, exp.SafeDivide, exp.If, exp.Replace, exp.RegexpReplace)
 
 
-def was_read_before(symptom: Symptom, found: Finding, earlier: Cure) -> bool:
+def was_read_before(symptom: Symptom, found: Candidate, earlier: Cure) -> bool:
     """The earlier SQL met the same values on its way to the test, and passed."""
     tracer = symptom.tracer
 

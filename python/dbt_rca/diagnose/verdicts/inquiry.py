@@ -5,20 +5,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from dbt_rca.diagnose.data.defect import why_not
-from dbt_rca.diagnose.data.finding import Finding, Trail, dead_end
-from dbt_rca.diagnose.data.identity import fault_id
-from dbt_rca.diagnose.data.increments import by_its_runs
-from dbt_rca.diagnose.data.seeds import misloaded_seed
-from dbt_rca.diagnose.data.symptom import Symptom
+from dbt_rca.diagnose.candidates.candidate import Candidate, Trail, dead_end
+from dbt_rca.diagnose.candidates.defect import why_not
+from dbt_rca.diagnose.candidates.identity import fault_id
+from dbt_rca.diagnose.candidates.increments import by_its_runs
+from dbt_rca.diagnose.candidates.seeds import misloaded_seed
+from dbt_rca.diagnose.candidates.symptom import Symptom
 from dbt_rca.diagnose.monitors import stale_source
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.diagnose.snapshots import into_snapshots
 from dbt_rca.diagnose.starts.checks import findings_for, symptom_of
 from dbt_rca.diagnose.starts.experiments import by_experiment
 from dbt_rca.diagnose.starts.statements import ROW_CAUSES, rows_behind_error
 from dbt_rca.diagnose.symptoms import severity_of, statement_of, unexplained
-from dbt_rca.diagnose.verdicts.cases import Cases, Sighting
+from dbt_rca.diagnose.verdicts.cases import Cases, FailedCheck
 from dbt_rca.diagnose.verdicts.known_faults import came_after, known_fault
 from dbt_rca.diagnose.verdicts.triggers import with_its_load
 from dbt_rca.diagnose.verdicts.undoing import CodeChanges
@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 
 
 def inquire(
-    scene: Scene, checks: Sequence[NodeResult], errors: Sequence[Incident]
+    scene: RunContext, checks: Sequence[NodeResult], errors: Sequence[Incident]
 ) -> tuple[list[Incident], list[str], Traces | None]:
     """Incidents for the checks and for the errors that have rows, notes, and the rows at fault."""
     assert scene.reader is not None
@@ -71,13 +71,17 @@ def _require_unchanged(symptom: Symptom) -> None:
         raise Untraceable("the test passes now, so the data has changed during the diagnosis")
 
 
-def _verdicts(findings: Sequence[Finding]) -> set[object]:
+def _verdicts(findings: Sequence[Candidate]) -> set[object]:
     return {(found.cause, found.origin, found.confidence) for found in findings}
 
 
 def _share_of(
-    seen: Sighting, symptom: Symptom, result: NodeResult, found: Finding, among: Sequence[Finding]
-) -> Sighting:
+    seen: FailedCheck,
+    symptom: Symptom,
+    result: NodeResult,
+    found: Candidate,
+    among: Sequence[Candidate],
+) -> FailedCheck:
     """Where one failure has several faults, the title of each says which part it explains."""
     fault = fault_id(found, seen.node)
     own = [each for each in among if fault_id(each, seen.node) == fault]
@@ -93,7 +97,7 @@ def _share_of(
 
 
 class _Inquiry:
-    def __init__(self, scene: Scene, tracer: Tracer, failed: Sequence[str]) -> None:
+    def __init__(self, scene: RunContext, tracer: Tracer, failed: Sequence[str]) -> None:
         self._scene, self._project, self._tracer = scene, scene.project, tracer
         self._changes = CodeChanges(scene, failed)
         self._built = {result.node for result in scene.run.results if result.outcome is Outcome.OK}
@@ -129,7 +133,7 @@ class _Inquiry:
 
     def check(self, result: NodeResult) -> None:
         node = self._node(result.node)
-        seen = Sighting(node.id, statement_of(self._project, result), severity_of(result))
+        seen = FailedCheck(node.id, statement_of(self._project, result), severity_of(result))
         if node.kind == "source":
             self.cases.add(seen, [stale_source(self._tracer, node, result)])
             return
@@ -160,7 +164,7 @@ class _Inquiry:
             for found in findings:
                 self.cases.add(_share_of(seen, symptom, result, found, findings), [found])
 
-    def _findings(self, symptom: Symptom, result: NodeResult) -> Sequence[Finding]:
+    def _findings(self, symptom: Symptom, result: NodeResult) -> Sequence[Candidate]:
         walked = symptom.tried(into_snapshots(self._tracer, findings_for(symptom, result)))
         first = walked[0].trail if walked else Trail()
         start = Trail(evidence=first.evidence[:1], tables=first.tables[:1])
@@ -173,7 +177,7 @@ class _Inquiry:
             findings = other if is_better and _verdicts(other) - _verdicts(findings) else findings
         return [with_its_load(symptom, found) for found in findings]
 
-    def _weighed(self, symptom: Symptom, findings: Sequence[Finding]) -> list[Finding]:
+    def _weighed(self, symptom: Symptom, findings: Sequence[Candidate]) -> list[Candidate]:
         undos = self._changes.behind(symptom) if findings else []
         earlier = [(undo.change, undo.cure) for undo in undos if undo.cure]
         findings = [by_its_runs(symptom, found, earlier) for found in findings]
@@ -198,7 +202,7 @@ class _Inquiry:
             raise Untraceable("no rows were found")
         findings = [with_its_load(symptom, found) for found in findings]
         for node_id in error.symptoms:
-            self.cases.add(Sighting(node_id, error.statement, error.severity), findings)
+            self.cases.add(FailedCheck(node_id, error.statement, error.severity), findings)
 
     def _node(self, node_id: str) -> Node:
         if node_id not in self._project.nodes:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-from dbt_rca.diagnose.data.finding import Finding
-from dbt_rca.diagnose.data.increments import stored_before
-from dbt_rca.diagnose.data.symptom import Symptom
-from dbt_rca.diagnose.verdicts.cases import Case, Cases, Sighting
+from dbt_rca.diagnose.candidates.candidate import Candidate
+from dbt_rca.diagnose.candidates.increments import stored_before
+from dbt_rca.diagnose.candidates.symptom import Symptom
+from dbt_rca.diagnose.verdicts.cases import Case, Cases, FailedCheck
 from dbt_rca.domain.causes import Confidence
 from dbt_rca.domain.incident import Evidence
 from dbt_rca.sql.rows import Rows
@@ -22,16 +22,16 @@ class KnownFault:
 
     cases: Sequence[Case]
     """Several, if it goes only with all of their cures."""
-    finding: Finding
+    finding: Candidate
     evidence: Evidence
     is_enough: bool
     """If not, it went only with the rows left out, and they may hold a second fault."""
 
-    def take(self, seen: Sighting) -> None:
+    def take(self, seen: FailedCheck) -> None:
         for case in self.cases:
             case.append(replace(seen, evidence=(self.evidence,)))
 
-    def accounts_for(self, tracer: Tracer, findings: Sequence[Finding]) -> bool:
+    def accounts_for(self, tracer: Tracer, findings: Sequence[Candidate]) -> bool:
         """Yes, unless the failure has a proven cause of its own in other rows or in code."""
         return not findings or any(
             found.confidence is not Confidence.PROVEN
@@ -51,7 +51,7 @@ def known_fault(cases: Cases, symptom: Symptom) -> KnownFault | None:
     return _jointly(symptom, [(case, found) for case, found in known if found.cure])
 
 
-def came_after(cases: Cases, symptom: Symptom, findings: Sequence[Finding]) -> KnownFault | None:
+def came_after(cases: Cases, symptom: Symptom, findings: Sequence[Candidate]) -> KnownFault | None:
     """The blamed table holds what was right, and the fault has changed its input since."""
     if len(findings) != 1 or (node := findings[0].origin.node) is None:
         return None
@@ -63,7 +63,7 @@ def came_after(cases: Cases, symptom: Symptom, findings: Sequence[Finding]) -> K
     return None
 
 
-def _jointly(symptom: Symptom, known: Sequence[tuple[Case, Finding]]) -> KnownFault | None:
+def _jointly(symptom: Symptom, known: Sequence[tuple[Case, Candidate]]) -> KnownFault | None:
     """Two faults may each move the same total. No more are taken than it needs."""
     for size in range(2, len(known) + 1):
         for chosen in combinations(known, size):

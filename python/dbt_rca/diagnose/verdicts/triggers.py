@@ -3,10 +3,10 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from dbt_rca.diagnose.data.finding import Finding
-from dbt_rca.diagnose.data.loads import of_the_latest_load
-from dbt_rca.diagnose.data.phrases import from_batches
-from dbt_rca.diagnose.data.symptom import Symptom
+from dbt_rca.diagnose.candidates.candidate import Candidate
+from dbt_rca.diagnose.candidates.loads import of_the_latest_load
+from dbt_rca.diagnose.candidates.phrases import from_batches
+from dbt_rca.diagnose.candidates.symptom import Symptom
 from dbt_rca.domain.causes import Category
 from dbt_rca.domain.incident import Trigger
 from dbt_rca.domain.reading import ReadError
@@ -16,7 +16,7 @@ from dbt_rca.trace.homes import homes_of
 _MOST_SOURCES = 3
 
 
-def with_its_load(symptom: Symptom, found: Finding) -> Finding:
+def with_its_load(symptom: Symptom, found: Candidate) -> Candidate:
     """The trigger is the source whose latest load holds rows that met the mistake."""
     is_in_code = found.category in (Category.LOGIC, Category.CONFIGURATION)
     if not is_in_code or found.trigger or found.origin.commit or found.is_new_code:

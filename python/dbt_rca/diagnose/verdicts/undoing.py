@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
+from dbt_rca.diagnose.candidates.symptom import Cure, Symptom
 from dbt_rca.diagnose.changes import changes_in
-from dbt_rca.diagnose.data.symptom import Cure, Symptom
 from dbt_rca.diagnose.judge import UNTRIED, Trial
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.domain.changes import Change, ChangeKind
 from dbt_rca.domain.reading import ReadError
 from dbt_rca.sql.flatten import Untraceable
@@ -43,7 +43,7 @@ class Undo:
 
 
 class CodeChanges:
-    def __init__(self, scene: Scene, failed: Sequence[str]) -> None:
+    def __init__(self, scene: RunContext, failed: Sequence[str]) -> None:
         self._scene, self._failed = scene, failed
 
     def behind(self, symptom: Symptom) -> list[Undo]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from msgspec import structs
 
-from dbt_rca.diagnose.data.finding import Finding, Rival, Trail
-from dbt_rca.diagnose.data.symptom import Symptom
+from dbt_rca.diagnose.candidates.candidate import Candidate, Rival, Trail
+from dbt_rca.diagnose.candidates.symptom import Symptom
 from dbt_rca.diagnose.judge import UNTRIED, Ground
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.diagnose.verdicts.grounds import Age, age_of, grounded
 from dbt_rca.diagnose.verdicts.guards import was_read_before
 from dbt_rca.diagnose.verdicts.undoing import Undo
@@ -21,11 +21,11 @@ _LINES_SHOWN = 8
 
 @dataclass(frozen=True)
 class Weighing:
-    scene: Scene
+    scene: RunContext
     symptom: Symptom
     undos: Sequence[Undo]
 
-    def verdicts(self, walked: Sequence[Finding]) -> list[Finding]:
+    def verdicts(self, walked: Sequence[Candidate]) -> list[Candidate]:
         findings = [self._beside_its_past(grounded(found)) for found in walked]
         if not self.undos and (self.scene.last_good or self.scene.run.commit):
             since = "since the last good run" if self.scene.last_good else "lately in git"
@@ -35,14 +35,14 @@ class Weighing:
         curing = [undo for undo in self.undos if undo.cures]
         return self._against_the_code(findings, curing) if curing and findings else findings
 
-    def _beside_its_past(self, found: Finding) -> Finding:
+    def _beside_its_past(self, found: Candidate) -> Candidate:
         """Only a good run of the same code shows that the source was not always like this."""
         is_same_code = all(undo.trial.ends_it is False for undo in self.undos)
         if found.if_always_so is None or (self.scene.last_good and is_same_code):
             return found
         return found.against(Rival(found.if_always_so))
 
-    def _beside(self, found: Finding, undo: Undo) -> Finding:
+    def _beside(self, found: Candidate, undo: Undo) -> Candidate:
         """A change that does not cure it is ruled out. One that could not be tried is not."""
         change, origin = undo.change, found.origin
         if undo.trial.ends_it is False:
@@ -68,7 +68,9 @@ class Weighing:
         brought_it = bool(undo.cure) or undo.touches(self.symptom.node.id)
         return self._triggered(found, change) if brought_it and not found.trigger else found
 
-    def _against_the_code(self, findings: list[Finding], curing: Sequence[Undo]) -> list[Finding]:
+    def _against_the_code(
+        self, findings: list[Candidate], curing: Sequence[Undo]
+    ) -> list[Candidate]:
         in_code = {f.origin.node for f in findings if f.category is Category.LOGIC}
         undo = next((u for u in curing if any(map(u.touches, in_code))), curing[0])
         code = self._blamed(findings, undo)
@@ -95,13 +97,13 @@ class Weighing:
             return [code.against(findings[0].as_rival(story, "May the source send such rows?"))]
         return [code]
 
-    def _triggered(self, found: Finding, change: Change) -> Finding:
+    def _triggered(self, found: Candidate, change: Change) -> Candidate:
         summary = f"{change.summary}, which let those rows through"
         return replace(
             found, trigger=Trigger(summary=summary, node=change.node, commit=change.commit)
         )
 
-    def _blamed(self, findings: Sequence[Finding], undo: Undo) -> Finding:
+    def _blamed(self, findings: Sequence[Candidate], undo: Undo) -> Candidate:
         """The walk's own finding if it is in a changed node, since that says more."""
         there = (
             f for f in findings if undo.touches(f.origin.node) and f.category is Category.LOGIC
@@ -127,12 +129,12 @@ class Weighing:
         assert undo.answer is not None
         return self.symptom.shown(found, undo.trial, undo.answer)
 
-    def _unexplained(self, change: Change, walked: Trail) -> Finding:
+    def _unexplained(self, change: Change, walked: Trail) -> Candidate:
         node = self.scene.project.nodes[change.node]
         innocent = set(self.scene.project.ancestors(node.id))
         tables = tuple(table for table in walked.tables if table[0].relation.node not in innocent)
         file, added = change.file or node.file, "\n".join(change.added[:_LINES_SHOWN])
-        return Finding(
+        return Candidate(
             cause=Cause.CODE_CHANGE,
             category=Category.LOGIC,
             origin=Origin(node=node.id, file=file, sql=added or None),
@@ -140,16 +142,16 @@ class Weighing:
             next_step=f"Revert or correct {file}. If the change is meant, update the test.",
         )
 
-    def _blames_a_source(self, found: Finding) -> bool:
+    def _blames_a_source(self, found: Candidate) -> bool:
         node = self.scene.project.nodes.get(found.origin.node or "")
         return found.category is Category.DATA and node is not None and node.is_input
 
-    def _age(self, found: Finding) -> Age:
+    def _age(self, found: Candidate) -> Age:
         """A seed's rows are as new as the edit of its file."""
         if any(undo.touches(found.origin.node) for undo in self.undos):
             return Age.NEW
         return age_of(self.symptom.tracer, found)
 
 
-def _cleared(found: Finding, hypothesis: str, because: str) -> Finding:
+def _cleared(found: Candidate, hypothesis: str, because: str) -> Candidate:
     return replace(found, trail=found.trail.clearing(hypothesis, because))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from dbt_rca.diagnose.data.finding import Finding
+from dbt_rca.diagnose.candidates.candidate import Candidate
 from dbt_rca.domain.incident import Evidence, Row, SourceRef
 from dbt_rca.domain.reading import ReadError
 from dbt_rca.sql.build import column
@@ -31,7 +31,7 @@ class Whereabouts:
     """The source rows behind the finding's. None if they could not be followed."""
 
 
-def whereabouts(tracer: Tracer, found: Finding) -> Whereabouts:
+def whereabouts(tracer: Tracer, found: Candidate) -> Whereabouts:
     """As much as the budget still allows."""
     refs: list[SourceRef] = []
     samples: tuple[Row, ...] = ()
@@ -61,14 +61,14 @@ def _first_copies_marked(refs: Sequence[SourceRef]) -> Sequence[SourceRef]:
     return [newest, *(replace(ref, is_first_copy=True) for ref in earlier)]
 
 
-def _at_fault(found: Finding, home: Rows) -> list[Place]:
+def _at_fault(found: Candidate, home: Rows) -> list[Place]:
     relation, origin = (found.rows or home).relation, found.origin
     blamed = spelled(origin.column or "", relation.columns) if origin.node == relation.node else ""
     names = [*found.columns, *filter(None, [blamed])]
     return [(relation, name) for name in names] + [(home.relation, n) for n in found.named_by]
 
 
-def _best_labelled(tracer: Tracer, home: Rows, found: Finding) -> Rows:
+def _best_labelled(tracer: Tracer, home: Rows, found: Candidate) -> Rows:
     """A model on the way may declare the files that its source does not."""
     if found.rows != home or not loading_of(tracer, home.relation).is_guess:
         return home

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from dbt_rca.diagnose.data.defect import why_not
-from dbt_rca.diagnose.data.finding import Finding
+from dbt_rca.diagnose.candidates.candidate import Candidate
+from dbt_rca.diagnose.candidates.defect import why_not
 from dbt_rca.diagnose.engine import completed
-from dbt_rca.diagnose.scene import Scene
-from dbt_rca.diagnose.verdicts.cases import Cases, Sighting
+from dbt_rca.diagnose.run_context import RunContext
+from dbt_rca.diagnose.verdicts.cases import Cases, FailedCheck
 from dbt_rca.diagnose.why.causes import Causes, causes_of
 from dbt_rca.diagnose.why.question import Question, question_of
 from dbt_rca.diagnose.why.where import Where, check_columns, where_it_moved
@@ -22,7 +22,7 @@ from dbt_rca.trace.tracer import Tracer
 from dbt_rca.worlds.faults import Traces
 
 
-def answer(scene: Scene, tracer: Tracer, node: Node, asked: Asked) -> tuple[Why, Traces]:
+def answer(scene: RunContext, tracer: Tracer, node: Node, asked: Asked) -> tuple[Why, Traces]:
     """With the rows at fault, for a repair."""
     try:
         question = question_of(scene, tracer, node, asked)
@@ -41,7 +41,7 @@ def answer(scene: Scene, tracer: Tracer, node: Node, asked: Asked) -> tuple[Why,
     findings = [
         replace(_told(question, causes, found), metric=history) for found in causes.findings
     ]
-    cases.add(Sighting(node.id, question.headline, "error"), findings)
+    cases.add(FailedCheck(node.id, question.headline, "error"), findings)
     incidents = completed(scene, cases.incidents(()))
     shown = question.reading.answer.evidence(f"{question.gauge.measure.text} on each side")
     why = Why(
@@ -65,7 +65,7 @@ def answer(scene: Scene, tracer: Tracer, node: Node, asked: Asked) -> tuple[Why,
     return why, Traces(tracer, cases.faults())
 
 
-def _segments(scene: Scene, question: Question, asked: Asked) -> Where:
+def _segments(scene: RunContext, question: Question, asked: Asked) -> Where:
     scene.progress("Looking for the segments")
     question.tracer.reader.renew()
     try:
@@ -74,7 +74,7 @@ def _segments(scene: Scene, question: Question, asked: Asked) -> Where:
         return Where(notes=(f"The search for segments is incomplete: {why_not(error)}.",))
 
 
-def _told(question: Question, causes: Causes, found: Finding) -> Finding:
+def _told(question: Question, causes: Causes, found: Candidate) -> Candidate:
     trail = replace(found.trail, ruled_out=tuple(causes.ruled_out))
     trail = replace(trail, tables=((Rows(question.table), None), *trail.tables))
     return replace(found, trail=trail.hiding_sql() if question.hides_sql else trail)

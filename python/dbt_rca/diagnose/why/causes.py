@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
-from dbt_rca.diagnose.data.defect import why_not
-from dbt_rca.diagnose.data.finding import Finding
+from dbt_rca.diagnose.candidates.candidate import Candidate
+from dbt_rca.diagnose.candidates.defect import why_not
 from dbt_rca.diagnose.judge import Ground, Trial
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.diagnose.verdicts.grounds import grounded
 from dbt_rca.diagnose.why.question import Question
 from dbt_rca.diagnose.why.suspects.commits import changed_code, is_in_git
@@ -61,7 +61,7 @@ _KINDS = (
 
 @dataclass
 class Causes:
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Candidate] = field(default_factory=list)
     left: float | None = None
     """Of the move, without those faults."""
     ruled_out: list[RuledOut] = field(default_factory=list)
@@ -69,7 +69,7 @@ class Causes:
     """What could not be checked. Any of it may hide a fault."""
 
 
-def causes_of(scene: Scene, question: Question) -> Causes:
+def causes_of(scene: RunContext, question: Question) -> Causes:
     inquiry = _Inquiry(scene, question)
     with inquiry.checking("causes"):
         inquiry.run()
@@ -77,7 +77,7 @@ def causes_of(scene: Scene, question: Question) -> Causes:
 
 
 class _Inquiry:
-    def __init__(self, scene: Scene, question: Question) -> None:
+    def __init__(self, scene: RunContext, question: Question) -> None:
         self._scene, self._question, self._tracer = scene, question, question.tracer
         self.causes = Causes()
 
@@ -130,7 +130,7 @@ class _Inquiry:
         left = self._trials.left(suspects)
         return abs(left) <= max(question.tolerance, CLOSE * abs(question.move))
 
-    def _stale_tables(self) -> Iterator[Finding]:
+    def _stale_tables(self) -> Iterator[Candidate]:
         """Rebuilds ever further up, and blames each table whose turn brings the value back."""
         question, trials = self._question, self._trials
         value, rebuilt = question.value or 0, {}
@@ -197,14 +197,14 @@ class _Inquiry:
                     found = self._beside(found, other, trial)
             self.causes.findings.append(found)
 
-    def _shown(self, suspect: Suspect) -> Finding:
+    def _shown(self, suspect: Suspect) -> Candidate:
         found, trials = suspect.found, self._trials
         claim = f"The metric {found.cure_claim}: {trials.share([suspect]):.0%} of the move goes"
         return replace(
             found, trail=found.trail.showing(trials.cured([suspect]).answer.evidence(claim))
         )
 
-    def _beside(self, found: Finding, suspect: Suspect, trial: Trial) -> Finding:
+    def _beside(self, found: Candidate, suspect: Suspect, trial: Trial) -> Candidate:
         other = suspect.found
         if found.is_new_code and not other.is_new_code and _is_same(found, other):
             # The walk says what the edit does.
@@ -226,7 +226,7 @@ class _Inquiry:
         return found.against(rival)
 
 
-def _is_same(one: Finding, other: Finding) -> bool:
+def _is_same(one: Candidate, other: Candidate) -> bool:
     return one.origin.node == other.origin.node
 
 

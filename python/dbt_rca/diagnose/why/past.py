@@ -12,7 +12,7 @@ from sqlglot import exp
 from dbt_rca.dbt_io import git
 from dbt_rca.diagnose.changes.parts import parts_of
 from dbt_rca.diagnose.monitors.periods import clock_of
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.diagnose.why.periods import moment_in
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.project import Node
@@ -54,7 +54,7 @@ def replaying(tracer: Tracer) -> World:
     return World(tracer, refreshes=True, kept=snapshots)
 
 
-def past_of(scene: Scene, tracer: Tracer, node: Node, since: str) -> Past:
+def past_of(scene: RunContext, tracer: Tracer, node: Node, since: str) -> Past:
     root, world = scene.project.root, replaying(tracer)
     moment, commit = _moment_of(root, since)
     nodes = [scene.project.nodes[n] for n in (node.id, *scene.project.ancestors(node.id))]
@@ -78,7 +78,7 @@ def past_of(scene: Scene, tracer: Tracer, node: Node, since: str) -> Past:
     return Past(moment, commit, code, later, world.editing(edits), notes)
 
 
-def code_at(scene: Scene, tracer: Tracer, commit: str, nodes: Sequence[Node]) -> Edits:
+def code_at(scene: RunContext, tracer: Tracer, commit: str, nodes: Sequence[Node]) -> Edits:
     """The tables among these that were defined otherwise at a commit."""
     project, models = scene.project, tracer.models
     edited = git.files_changed(project.root, commit) if project.root else set()

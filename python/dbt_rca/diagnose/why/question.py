@@ -8,7 +8,7 @@ from statistics import fmean
 
 from sqlglot import exp
 
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.diagnose.why.measure import read_measure
 from dbt_rca.diagnose.why.past import Past, past_of
 from dbt_rca.diagnose.why.periods import Period, period_of
@@ -119,7 +119,7 @@ class Question:
         return any(self.tracer.privacy.is_private(self.table, n) for n in column_names(*written))
 
 
-def question_of(scene: Scene, tracer: Tracer, node: Node, asked: Asked) -> Question:
+def question_of(scene: RunContext, tracer: Tracer, node: Node, asked: Asked) -> Question:
     if asked.against is not None and asked.since is not None:
         raise RcaError("Give --against or --since, not both.")
     tracer.models.expect([node.id])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from dbt_rca.diagnose import diagnose
-from dbt_rca.diagnose.scene import GoodRun, Scene
+from dbt_rca.diagnose.run_context import GoodRun, RunContext
 from dbt_rca.domain.aftermath import Aftermath
 from dbt_rca.domain.compiling import Compiler
 from dbt_rca.domain.errors import RcaError
@@ -103,7 +103,7 @@ def _inquiry(
         traces = Traces(tracer, ())
         if incidents:
             good = workspace.last_good(invocation)
-            scene = Scene(
+            scene = RunContext(
                 project=tracer.project,
                 run=invocation.run,
                 reader=tracer.reader,

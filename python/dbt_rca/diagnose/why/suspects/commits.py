@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 
 from dbt_rca.dbt_io.git import current_commit
+from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
 from dbt_rca.diagnose.changes.git_history import Edit, GitHistory
 from dbt_rca.diagnose.changes.parts import parts_of
-from dbt_rca.diagnose.data.finding import Finding, Trail
 from dbt_rca.diagnose.judge import Ground
 from dbt_rca.diagnose.why.past import code_at
 from dbt_rca.diagnose.why.question import Question
@@ -84,10 +84,10 @@ def _undoing(search: Search, changes: Sequence[Change], earlier: Edits) -> Edits
     return {table: defined for table, defined in earlier.items() if table.node in edited}
 
 
-def _finding(change: Change, cure: Edits) -> Finding:
+def _finding(change: Change, cure: Edits) -> Candidate:
     see = f"See git show {change.commit[:7]}. " if change.commit else ""
     added = None if change.kind is ChangeKind.SEED else "\n".join(change.added[:_LINES_SHOWN])
-    return Finding(
+    return Candidate(
         cause=Cause.CODE_CHANGE,
         category=Category.LOGIC,
         origin=Origin(

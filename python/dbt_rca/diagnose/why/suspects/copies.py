@@ -7,9 +7,9 @@ from dataclasses import replace
 from sqlglot import exp
 
 from dbt_rca.diagnose.attribution.columns import LABELS, of_type, types_of
-from dbt_rca.diagnose.data.finding import Finding, Trail
-from dbt_rca.diagnose.data.phrases import from_batches
-from dbt_rca.diagnose.data.redelivery import arrived_twice
+from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
+from dbt_rca.diagnose.candidates.phrases import from_batches
+from dbt_rca.diagnose.candidates.redelivery import arrived_twice
 from dbt_rca.diagnose.why.suspects.suspect import Feed, Search, Suspect
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.wording import counted, listed
@@ -145,7 +145,7 @@ class _Copies:
         rows = self._pool.where(again)
         why = f"{table.label} has the rows of an earlier batch again{from_batches(tracer, rows)}"
         shown = answer.evidence(f"Batches of {table.label} that equal an earlier one", ())
-        found = Finding(
+        found = Candidate(
             cause=Cause.REDELIVERED_BATCH,
             category=Category.DATA,
             origin=tracer.origin(table),

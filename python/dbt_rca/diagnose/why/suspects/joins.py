@@ -7,10 +7,10 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from dbt_rca.diagnose.data.duplicates import Duplicates
-from dbt_rca.diagnose.data.finding import Finding, Trail
-from dbt_rca.diagnose.data.unmatched import unmatched_join
-from dbt_rca.diagnose.data.values import BadValues
+from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
+from dbt_rca.diagnose.candidates.duplicates import Duplicates
+from dbt_rca.diagnose.candidates.unmatched import unmatched_join
+from dbt_rca.diagnose.candidates.values import BadValues
 from dbt_rca.diagnose.why.scopes import Scope, conditions_of
 from dbt_rca.diagnose.why.suspects.partners import loosely_joined, with_stand_ins
 from dbt_rca.diagnose.why.suspects.suspect import Search, Suspect
@@ -123,7 +123,7 @@ class _Joins:
         joined_on = column_names(*(own for own, _ in equalities(item.conditions, item.alias)))
         return not set(known_key(self.tracer, item.relation)) <= set(joined_on)
 
-    def _repeats(self, item: Input, is_new: bool) -> list[Finding]:
+    def _repeats(self, item: Input, is_new: bool) -> list[Candidate]:
         tracer, start = self.tracer, self.start
         key: list[Expr] = [
             column(name, start.alias) for name in steady_columns(tracer.graph, self.scope.relation)
@@ -146,7 +146,7 @@ class _Joins:
                         found = found if is_rare or not is_new else _perhaps_meant(found)
                         yield Suspect(found, is_old=not is_new)
 
-    def _unmatched(self, outer: Select, item: Input) -> list[Finding]:
+    def _unmatched(self, outer: Select, item: Input) -> list[Candidate]:
         """The walk names the cause. Its cure drops the rows, and here they must be matched."""
         tracer, own = self.tracer, self.step.input(item.alias)
         alone, either = (
@@ -171,7 +171,7 @@ class _Joins:
             if found.cause is not Cause.UNKNOWN
         ][:1]
 
-    def _at_the_join(self, found: Finding, own: Input) -> Origin:
+    def _at_the_join(self, found: Candidate, own: Input) -> Origin:
         is_here = found.cause is Cause.JOIN_MISMATCH and found.origin.node == self.step.node
         return self.tracer.origin(self.step, own.join) if is_here and own.join else found.origin
 
@@ -186,7 +186,7 @@ def _is_alone(item: Input) -> Expr:
     return all_of(is_null(item.marker), *map(not_null, asked))
 
 
-def _perhaps_meant(found: Finding) -> Finding:
+def _perhaps_meant(found: Candidate) -> Candidate:
     return found.or_else(
         "Or more of the rows really have no partner, as some never had.",
         "Does the system behind that source hold those keys?",

@@ -9,8 +9,8 @@ from statistics import fmean
 from sqlglot import exp
 
 from dbt_rca.diagnose.attribution.ranking import rank_segments
-from dbt_rca.diagnose.data.finding import Finding, Trail
-from dbt_rca.diagnose.data.time_shifts import shifted_time
+from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
+from dbt_rca.diagnose.candidates.time_shifts import shifted_time
 from dbt_rca.diagnose.judge import Ground
 from dbt_rca.diagnose.why.suspects.batches import Batch, Batches, Series, batches_of, event_time
 from dbt_rca.diagnose.why.suspects.suspect import Feed, Search, Suspect
@@ -223,7 +223,7 @@ class _Lack:
         tracer, table = self.tracer, self.feed.table
         timed = [] if self.feed.is_joined else column_names(self.feed.now.condition)
         arguments = {"timestamp_column": timed[0]} if len(timed) == 1 else {}
-        found = Finding(
+        found = Candidate(
             cause=Cause.MISSING_DATA,
             category=Category.DATA,
             origin=tracer.origin(table),

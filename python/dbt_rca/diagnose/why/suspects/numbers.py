@@ -8,10 +8,10 @@ from sqlglot import exp
 
 from dbt_rca.diagnose.attribution.columns import of_type, types_of
 from dbt_rca.diagnose.attribution.ranking import Ranking, rank_segments
-from dbt_rca.diagnose.data.bad_input import arrived_bad
-from dbt_rca.diagnose.data.distortions import Distortion, corrected
-from dbt_rca.diagnose.data.finding import Finding, Trail
-from dbt_rca.diagnose.data.rescaling import rescaled_numbers
+from dbt_rca.diagnose.candidates.bad_input import arrived_bad
+from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
+from dbt_rca.diagnose.candidates.distortions import Distortion, corrected
+from dbt_rca.diagnose.candidates.rescaling import rescaled_numbers
 from dbt_rca.diagnose.why.suspects.copies import ID
 from dbt_rca.diagnose.why.suspects.suspect import Feed, Search, Suspect
 from dbt_rca.domain.causes import Cause
@@ -64,7 +64,7 @@ class _Column:
     now: Record
     before: Record
 
-    def rescaled(self) -> Finding | None:
+    def rescaled(self) -> Candidate | None:
         """In all the rows, or in the batch or segment that holds the move."""
         value, now, before = column(self.name), self.now, self.before
         if not (now["spread"] is not None and before["spread"] is not None):
@@ -131,7 +131,7 @@ class _Column:
         found = rescaled_numbers(self.tracer, self.feed.now.where(apart), usual, self.name)
         return found and replace(found, words=found.words.replace("every row", "some rows"))
 
-    def absurd(self) -> Finding | None:
+    def absurd(self) -> Candidate | None:
         now, before, value = self.now, self.before, column(self.name)
         if not (now["most"] and before["most"]) or now["most"] < _ABSURD * before["most"]:
             return None
@@ -139,13 +139,13 @@ class _Column:
         found = self._bad(exp.Abs(this=as_double(value)) > limit, Cause.BAD_VALUE_IN_SOURCE)
         return found.or_else("Or those values are real.", "Does their sender hold the same?")
 
-    def nulled(self) -> Finding | None:
+    def nulled(self) -> Candidate | None:
         now, before = (1 - side["filled"] / side["n"] for side in (self.now, self.before))
         if not _has_risen(now, before, self.now["n"], most=_RARE):
             return None
         return self._bad(is_null(column(self.name)), Cause.NULL_IN_SOURCE)
 
-    def _bad(self, condition: Expr, cause: Cause) -> Finding:
+    def _bad(self, condition: Expr, cause: Cause) -> Candidate:
         """The cure gives those rows the usual mean, or else the most common value."""
         tracer, value, rows = self.tracer, column(self.name), self.feed.now.where(condition)
         earlier = self.feed.before.where(not_null(value))

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from sqlglot import exp
 
 from dbt_rca.diagnose.attribution.columns import of_type, types_of
-from dbt_rca.diagnose.data.spelling import bare_key
+from dbt_rca.diagnose.candidates.spelling import bare_key
 from dbt_rca.sql.build import (
     all_of,
     column,

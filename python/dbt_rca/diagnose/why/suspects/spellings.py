@@ -9,8 +9,8 @@ from sqlglot import exp
 from dbt_rca.diagnose.attribution.cells import EVERYTHING, IS_NOW, TOP, Cell, Facts, split
 from dbt_rca.diagnose.attribution.columns import few_valued, labels_of, of_type, types_of
 from dbt_rca.diagnose.attribution.ranking import quoted
-from dbt_rca.diagnose.data.distortions import Distortion
-from dbt_rca.diagnose.data.finding import Trail
+from dbt_rca.diagnose.candidates.candidate import Trail
+from dbt_rca.diagnose.candidates.distortions import Distortion
 from dbt_rca.diagnose.why.suspects.suspect import Feed, Search, Suspect
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.wording import listed

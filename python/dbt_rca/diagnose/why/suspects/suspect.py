@@ -6,8 +6,8 @@ from functools import cached_property
 from sqlglot import exp
 
 from dbt_rca.diagnose.attribution.comparison import Comparison
-from dbt_rca.diagnose.data.finding import Finding
-from dbt_rca.diagnose.scene import Scene
+from dbt_rca.diagnose.candidates.candidate import Candidate
+from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.diagnose.why.question import Question
 from dbt_rca.diagnose.why.scopes import Scope, Upstream, columns_read, made_of, upstream_of
 from dbt_rca.sql.build import all_of, column_names, fails
@@ -19,7 +19,7 @@ from dbt_rca.trace.tracer import Tracer
 
 @dataclass(frozen=True, eq=False)
 class Suspect:
-    found: Finding
+    found: Candidate
     evens: bool = False
     """Rows that never came cannot be put back, so the cure takes their like out of the baseline."""
     is_old: bool = False
@@ -49,7 +49,7 @@ class Feed:
 
 @dataclass(frozen=True)
 class Search:
-    scene: Scene
+    scene: RunContext
     question: Question
     is_blind: bool
     """As in `Trials`."""

@@ -3,9 +3,9 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from dbt_rca.diagnose.data.defect import outdated_table
-from dbt_rca.diagnose.data.differences import differences
-from dbt_rca.diagnose.data.finding import Finding, Trail
+from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
+from dbt_rca.diagnose.candidates.defect import outdated_table
+from dbt_rca.diagnose.candidates.differences import differences
 from dbt_rca.diagnose.judge import Ground
 from dbt_rca.diagnose.why.past import replaying
 from dbt_rca.diagnose.why.question import Question
@@ -28,7 +28,7 @@ def rebuildable(question: Question) -> dict[Relation, Relation]:
     }
 
 
-def stale_table(tracer: Tracer, table: Relation, defined: Relation) -> Finding:
+def stale_table(tracer: Tracer, table: Relation, defined: Relation) -> Candidate:
     node = tracer.node_of(table)
     assert node is not None
     found = outdated_table(tracer, node, Rows(table), defined, Trail())

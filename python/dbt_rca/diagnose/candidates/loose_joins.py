@@ -1,0 +1,95 @@
+"""A join that matches too much: it takes both ends of a range, or leaves out a part of the key."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from sqlglot import exp
+
+from dbt_rca.diagnose.candidates.candidate import Candidate
+from dbt_rca.diagnose.candidates.grain import is_declared_unique
+from dbt_rca.domain.reading import QueryFailed
+from dbt_rca.sql.build import Expr, all_of, column, column_names, count
+from dbt_rca.sql.relations import Input, Select
+from dbt_rca.sql.rows import Joined
+from dbt_rca.trace.refs import bookkeeping, is_own_key
+from dbt_rca.trace.tracer import Tracer
+
+_MOST_TRIED = 4
+
+
+@dataclass(frozen=True)
+class _Narrowing:
+    condition: Expr
+    instead: Expr
+    added: str | None = None
+    """The column that it joins on too."""
+
+    def made_in(self, query: exp.Select) -> exp.Select:
+        narrowed = query.copy()
+        for same in [n for n in narrowed.find_all(type(self.condition)) if n == self.condition]:
+            same.replace(exp.paren(self.instead))
+        return narrowed
+
+
+def too_loose(
+    tracer: Tracer, step: Select, item: Input, key: Sequence[Expr], surplus: int, fan_out: Candidate
+) -> Candidate | None:
+    """A stricter condition takes away just the surplus matches, and none that a row needs."""
+    ways = [*_open_ends(step, item), *_wider_keys(tracer, step, item, key)][:_MOST_TRIED]
+    if not ways or item.relation is None:
+        return None
+    matches = Joined(step, exp.true(), (item,)).select({"n": count(item.marker)})
+    for way in ways:
+        try:
+            answer = tracer.counts(matches=matches, with_a_stricter_join=way.made_in(matches))
+        except QueryFailed:
+            continue  # The two columns share only their name.
+        if answer["matches"] - answer["with_a_stricter_join"] != surplus:
+            continue
+        found = replace(
+            fan_out,
+            trail=fan_out.trail.showing(answer.evidence(f"Matches of the join in {step.label}")),
+            cure={step: tracer.graph.rewrite(step, way.made_in(step.body))},
+            cure_claim=f"with {tracer.show(way.instead)}",
+        )
+        if way.added is None:
+            return found
+        other = item.relation.label
+        found = replace(
+            found, next_step=f"Join {other} on {way.added} too in {tracer.name_of(step)}."
+        )
+        if any(is_own_key(name, other) for name in column_names(*key)):
+            story = f"Or {other} must not hold that key twice."
+            return found.or_else(story, f"May {other} have a row for each {way.added}?")
+        return found
+    return None
+
+
+def _open_ends(step: Select, item: Input) -> Iterator[_Narrowing]:
+    if any(each.find(exp.LT, exp.GT) for each in item.conditions):
+        return
+    bounds = [b for each in item.conditions for b in each.find_all(exp.Between, exp.LTE, exp.GTE)]
+    bounds = [bound for bound in bounds if step.inputs_in(bound)[1:]]
+    for bound in reversed(bounds):
+        if isinstance(bound, exp.Between):
+            low, high = bound.args["low"], bound.args["high"]
+            yield _Narrowing(bound, exp.and_(bound.this >= low, bound.this < high))
+        elif bounds[1:]:
+            strict = exp.LT if isinstance(bound, exp.LTE) else exp.GT
+            yield _Narrowing(bound, strict(**bound.copy().args))
+
+
+def _wider_keys(
+    tracer: Tracer, step: Select, item: Input, key: Sequence[Expr]
+) -> Iterator[_Narrowing]:
+    """By each column that both sides have, and that the join does not read."""
+    table, first = item.relation, next(iter(item.conditions), None)
+    if table is None or first is None or is_declared_unique(tracer, table, key):
+        return
+    skipped = {*column_names(*item.conditions), *bookkeeping(tracer, table)}
+    for other in step.inputs_in(*item.conditions):
+        shared = other.relation.columns if other is not item and other.relation else ()
+        for name in (n for n in table.columns if n in shared and n not in skipped):
+            if not (is_own_key(name, table.label) or name.lower().endswith("_at")):
+                same = column(name, item.alias).eq(column(name, other.alias))
+                yield _Narrowing(first, all_of(first, same), name)

@@ -1,0 +1,88 @@
+"""Nulls and other values that a test rejects."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Self
+
+from sqlglot import exp
+
+from dbt_rca.diagnose.candidates import expressions, nulls
+from dbt_rca.diagnose.candidates.absence import Absent
+from dbt_rca.diagnose.candidates.bad_input import arrived_bad
+from dbt_rca.diagnose.candidates.candidate import Candidate
+from dbt_rca.diagnose.candidates.crossed_columns import crossed_in_branch
+from dbt_rca.diagnose.candidates.lack import Orphans
+from dbt_rca.diagnose.candidates.skipped import never_updated
+from dbt_rca.diagnose.candidates.value_walk import ValueWalk
+from dbt_rca.domain.project import Node
+from dbt_rca.sql.build import Expr, column, substitute
+from dbt_rca.sql.relations import Relation, Select, SetOperation, Stored
+from dbt_rca.sql.rows import Joined, Rows, branch_rows, joined_behind
+
+
+class BadValues(ValueWalk):
+    def at_source(self, stored: Stored) -> list[Candidate]:
+        return [
+            arrived_bad(self.tracer, self.rows, self.columns, self.cause, self.suspects, self.trail)
+        ]
+
+    def only_in_table(self, node: Node, computed: Self) -> list[Candidate]:
+        found = never_updated(self.tracer, node, self.rows, self.trail)
+        return [found] if found else super().only_in_table(node, computed)
+
+    def misholding(self, found: Candidate, computed: Self) -> Candidate:
+        return replace(found, misheld=(self.rows,), misheld_columns=self.columns)
+
+    def through_set(self, step: SetOperation) -> list[Candidate]:
+        branches = branch_rows(self.tracer.graph, self.rows)
+        answer = self.tracer.counts(
+            **{f"branch_{n}": rows.count() for n, rows in enumerate(branches, 1)}
+        )
+        trail = self.trail.showing(answer.evidence(f"Bad rows in each branch of {step.label}"))
+        findings: list[Candidate] = []
+        for rows, held in zip(branches, answer.records[0].values(), strict=True):
+            names = dict(zip(step.columns, rows.relation.columns, strict=False))
+            if step.body.args.get("by_name"):
+                names = {name: name for name in rows.relation.columns}
+            if held and not set(self.columns) <= names.keys():
+                why = (
+                    f"a branch of the union in {self.tracer.name_of(step)} has no {self.columns[0]}"
+                )
+                findings.append(self.on(trail).stuck(why))
+            elif held and (
+                found := crossed_in_branch(self.tracer, step, rows, self.columns, trail)
+            ):
+                findings.append(found)
+            elif held:
+                renamed = {old: column(new) for old, new in names.items()}
+                complaint = self.complaint and substitute(self.complaint, renamed)
+                columns = tuple(names[name] for name in self.columns)
+                findings += replace(
+                    self, rows=rows, trail=trail, complaint=complaint, columns=columns
+                ).follow()
+        return findings
+
+    def through_select(self, step: Select) -> list[Candidate]:
+        joined = joined_behind(self.tracer.graph, self.rows)
+        if len(self.columns) == 1:
+            return self.explain(joined, step.outputs[self.columns[0]])
+        values = {name: step.outputs[name] for name in self.columns}
+        return expressions.among_several(self, joined, values)
+
+    def explain(self, joined: Joined, value: Expr) -> list[Candidate]:
+        while type(value) in (exp.Paren, exp.Cast):
+            value = value.this
+        return (nulls.explain if self.is_null else expressions.explain)(self, joined, value)
+
+    def lacking(
+        self, rows: Rows, key: Sequence[Expr], wanted: Relation, orphans: Orphans | None = None
+    ) -> list[Candidate]:
+        return Absent(
+            tracer=self.tracer,
+            rows=rows,
+            trail=self.trail,
+            key=tuple(key),
+            wanted=wanted,
+            orphans=orphans,
+            values=BadValues,
+        ).follow()
