@@ -11,8 +11,9 @@ import pytest
 from support.histories import KINDS, outcome
 
 EXAMPLES = int(os.environ.get("RCA_TEST_EXAMPLES", len(KINDS)))
+ONCE_WRONG = (37, 135, 140)
 
 
-@pytest.mark.parametrize("seed", range(EXAMPLES))
+@pytest.mark.parametrize("seed", sorted({*range(EXAMPLES), *ONCE_WRONG}))
 def test_no_sound_row_is_lost_and_no_faulty_one_is_left_unreported(seed):
     assert outcome(seed) in ("mended", "asked")

@@ -152,6 +152,7 @@ class ByFootprint:
         if facts.is_grouped and (had_others or (then[SIBLINGS] and not self._is_withdrawn)):
             return Doubt.GONE
         is_all_else_equal = self._has_the_same_sql and not self._changed_lookups
+        is_all_else_equal &= not facts.carried  # The suspects feed every later row of a total.
         return Take() if self._only_deleted_rows_are_gone or is_all_else_equal else Doubt.GONE
 
     def _circumstances(self, is_rewired: bool) -> Circumstances:

@@ -22,6 +22,7 @@ from dbt_rca.sql.relations import Select, aggregates
 from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.homes import rows_in
 from dbt_rca.trace.refs import unique_columns
+from dbt_rca.trace.tracer import Tracer
 
 
 @dataclass(frozen=True)
@@ -123,9 +124,8 @@ def named_by_test(comparison: Comparison, test: Node) -> Named | None:
     return None
 
 
-def columns_tested(comparison: Comparison, test: Node) -> set[Place] | None:
+def columns_tested(tracer: Tracer, test: Node) -> set[Place] | None:
     """The source columns behind what the test looks at."""
-    tracer = comparison.world.tracer
     with suppress(Untraceable):
         root = tracer.models.defined_by(test)
         return Flow(tracer.graph, root, tracer.models.definition).deciding or None

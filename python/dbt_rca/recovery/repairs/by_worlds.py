@@ -47,7 +47,13 @@ def by_worlds(
     clocks = [clock for at in sound if (clock := sides.clock(at)) is not None]
     last_sound = max(clocks, default=None)
 
+    # Where the fault's rows go, their mended forms come, whatever sound runs have added since.
+    going = (one for one in found if isinstance(one.verdict, Take) and not sides.mended(one.id))
+    span = sorted(one.clock for one in going if one.clock is not None)
+
     def revives(one: Finding) -> bool:
+        if span and one.clock is not None and span[0] <= one.clock <= span[-1]:
+            return False
         is_old = None not in (last_sound, one.clock) and one.clock < last_sound
         return is_old and isinstance(one.verdict, Take) and not sides.stored(one.id)
 

@@ -14,14 +14,16 @@ from dbt_rca.config.secrets import SECRETS
 from dbt_rca.domain.footprints import Footprint, Suspects, TableFootprint
 from dbt_rca.domain.project import Node, Project
 from dbt_rca.domain.run import Outcome, Run
+from dbt_rca.recovery.repairs.by_name import columns_tested
 from dbt_rca.recovery.repairs.cells import Cell, Cells
 from dbt_rca.recovery.repairs.comparison import Comparison
 from dbt_rca.recovery.repairs.facts import TableFacts
 from dbt_rca.recovery.repairs.measures import Measured, Measures
 from dbt_rca.recovery.repairs.suspects import Roles, note_bad_rows, note_present_rows
-from dbt_rca.sql.columns import lineage
+from dbt_rca.sql.columns import Place, lineage
 from dbt_rca.sql.graph import keyed
 from dbt_rca.sql.relations import Relation
+from dbt_rca.trace.refs import unique_columns
 from dbt_rca.trace.tracer import Tracer
 from dbt_rca.worlds.faults import Fault, Traces
 from dbt_rca.worlds.values import Digests
@@ -138,6 +140,7 @@ def _of_table(
     own = [one for one in faults if one.misheld and one.misheld[0].relation.node == node.id]
     named = (name for fault in own for name in fault.columns if name in facts.compared)
     wrong += [place for name in named for place in facts.flow.sources(name)]
+    wrong += [place for fault in faults for place in _miscomputed(world.tracer, fault)]
     plain = Comparison(world, Cells(facts, digests, facts.key(wrong)))
     table = TableFootprint(
         key=tuple(part.sql(world.tracer.graph.dialect) for part in plain.cells.key),
@@ -147,6 +150,15 @@ def _of_table(
         follows_code=any(fault.is_in_code for fault in faults),
     )
     return _with_cells(_with_misheld(table, plain, own), plain, roles)
+
+
+def _miscomputed(tracer: Tracer, fault: Fault) -> set[Place]:
+    """The one column that faulty code got wrong. Its mend changes it, so it cannot name a row."""
+    test = tracer.project.nodes.get(fault.shown_in)
+    if not (fault.is_in_code and test and test.kind == "test") or fault.misheld:
+        return set()
+    places = columns_tested(tracer, test) or set()
+    return places if len(places) == 1 and not unique_columns(test) else set()
 
 
 def _with_cells(table: TableFootprint, plain: Comparison, roles: list[Roles]) -> TableFootprint:

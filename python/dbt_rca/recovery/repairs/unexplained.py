@@ -32,7 +32,7 @@ def unexplained_rows(comparison: Comparison, tests: Sequence[Node], began: Any) 
     """`began` is the clock of the oldest row that is known to be the fault's."""
     facts, held = comparison.facts, comparison.held
     wanted = comparison.wanted.where(fails(comparison.unloaded))
-    places = [columns_tested(comparison, test) for test in tests]
+    places = [columns_tested(facts.tracer, test) for test in tests]
     # The clock alone changes a volatile column, but so may a fault in what it is made of.
     names = [n for n in facts.compared if n not in facts.volatile or facts.flow.sources(n)]
     if places and all(places):
