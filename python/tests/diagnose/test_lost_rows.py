@@ -100,7 +100,9 @@ def filtered(where):
 )
 def test_a_filter_that_drops_one_batch_names_it(where, named):
     found = filtered(where)
-    assert (verdict(found), refs(found)) == (("rows-dropped", "staged", "proven"), named)
+    # A batch that spells a known value otherwise may be the fault itself.
+    confidence = "likely" if named else "proven"
+    assert (verdict(found), refs(found)) == (("rows-dropped", "staged", confidence), named)
 
 
 @pytest.mark.parametrize(

@@ -167,3 +167,16 @@ def test_a_join_lacks_a_column_only_if_that_tells_the_rows_apart(status, expecte
 def test_the_first_copy_is_told_apart_only_from_a_later_one(loaded, first):
     found = diagnosed(JOINED, JOINED, RESENT.replace("2026-06-04", loaded))
     assert [ref.values["file"] for ref in found.source_refs if ref.is_first_copy] == first
+
+
+@pytest.mark.parametrize(
+    ("day", "confidence"), [("2026-06-01", "proven"), ("2026-06-04", "likely")]
+)
+def test_a_second_lookup_row_with_a_date_of_its_own_may_be_sound(day, confidence):
+    w = shop()
+    rows = "select id as customer_id, date '2026-06-01' as agreed_on, 1 as fee from raw.customers"
+    w.source("fees", rows)
+    w.execute(f"insert into {{fees}} values (3, '{day}', 2)")
+    w.model("mart", "select o.id, f.fee from {orders} o join {fees} f using (customer_id)")
+    w.test("unique", "mart", "id")
+    assert verdict(only(w)) == ("duplicate-lookup-row", "raw.fees", confidence)

@@ -54,3 +54,7 @@ ALWAYS_SO = Alternative(
     story="Or the source was always like this, and a model or the test takes it wrongly.",
     settled_by="Has this test ever passed with today's SQL?",
 )
+ITS_GRAIN = Alternative(
+    story="Or the table may hold several rows for that key, and the join must pick one.",
+    settled_by="Is each of the rows that share the key real?",
+)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.candidates import hints
 from dbt_rca.diagnose.candidates.bad_input import arrived_bad
 from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
 from dbt_rca.diagnose.candidates.dangling import Reference
@@ -11,6 +12,7 @@ from dbt_rca.diagnose.candidates.dropping import dropped_by
 from dbt_rca.diagnose.candidates.lack import Orphans
 from dbt_rca.diagnose.candidates.loads import came_later, is_confined
 from dbt_rca.diagnose.candidates.phrases import from_batches, some_values
+from dbt_rca.diagnose.candidates.spelling import Oddity, oddity
 from dbt_rca.diagnose.candidates.value_walk import ValueWalk
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.wording import counted, listed
@@ -133,9 +135,11 @@ def _new_to_the_filter(tracer: Tracer, left_out: Loss, dropped: Candidate) -> Ca
         return None
     values = f"{listed(names)} {some_values(tracer, lost, names)}"
     model = tracer.name_of(left_out.step)
+    is_odd = oddity(tracer, lost, [column(names[0])], [left_out.operator]) if not read[1:] else None
+    trail = dropped.trail.forking(hints.BAD_ROWS, when=is_odd in (Oddity.RESPELLED, Oddity.GARBLED))
     return replace(
         dropped,
-        trail=dropped.trail.saying(f"those rows have {values}{from_batches(tracer, homes[0])}"),
+        trail=trail.saying(f"those rows have {values}{from_batches(tracer, homes[0])}"),
         columns=tuple(names),
         rows_are_unusual=True,
         next_step=f"Correct {listed(names)} in {homes[0].relation.label}, or let the filter in"

@@ -36,6 +36,7 @@ from dbt_rca.trace.tracer import Tracer, groups_of
 
 _COMPARED_COLUMNS = 60
 _KEYS_NAMED = 3
+_NAMES_A_ROW = re.compile(r"(^|_)(id|key|no|number|seq|version|on|date|from)$")
 _MARKS_A_CHANGE = re.compile(r"updated|modified|changed|modstamp|(^|_)(version|revision|lsn)($|_)")
 
 
@@ -125,6 +126,8 @@ def arrived_twice(
     log = structs.replace(hints.ALWAYS_SO, story=no_dedup)
     # Where earlier loads restated keys too, no rule of theirs is broken.
     is_an_old_habit = is_a_log and len(batches) > 2 and not newest_has_all
+    if is_lookup and not is_an_old_habit and _may_be_its_grain(tracer, rows, key, copies):
+        trail = trail.forking(hints.ITS_GRAIN)
     return Candidate(
         cause=Cause.DUPLICATE_LOOKUP_ROW if is_lookup else cause,
         category=Category.DATA,
@@ -160,6 +163,15 @@ def _kept_versions(tracer: Tracer, rows: Rows, key: Sequence[Expr], copies: _Cop
     if tracer.count(others) and _compare(tracer, others, key).mostly_differ:
         return f"{table.label} has several rows for other keys too, and these {differ}"
     return None
+
+
+def _may_be_its_grain(tracer: Tracer, rows: Rows, key: Sequence[Expr], copies: _Copies) -> bool:
+    """Nothing says that the key is unique, and the rows differ in what could name or date them."""
+    table = rows.relation
+    is_named = any(is_own_key(name, table.label) for name in column_names(*key))
+    if is_named or is_declared_unique(tracer, table, key):
+        return False
+    return any(_NAMES_A_ROW.search(name.lower()) for name in copies.differing)
 
 
 def _finer_grain(

@@ -60,14 +60,16 @@ class Oddity(Enum):
 
 
 def oddity(
-    tracer: Tracer, rows: Joined, read: Sequence[Expr], conditions: Sequence[Expr]
+    tracer: Tracer, rows: Rows | Joined, read: Sequence[Expr], conditions: Sequence[Expr]
 ) -> Oddity | None:
-    """How the rows' values differ from the labels that conditions list. None if they list none."""
+    """How the rows' values differ from the labels that conditions list. None if they do not."""
     known = {v.name for each in conditions for v in each.find_all(exp.Literal) if v.is_string}
     if len(read) != 1 or not known or not all(map(_LABEL.fullmatch, known)):
         return None
     answer = tracer.ask(rows.select({"v": as_text(read[0])}).distinct().limit(_LABELS_READ))
     values = [str(record["v"]).strip() for record in answer.records]
+    if any(record["v"] in known for record in answer.records):
+        return None
     if all(value.lower() in map(str.lower, known) for value in values):
         return Oddity.RESPELLED
     are_labels = (_LABEL.fullmatch(value) and value.lower() not in _NO_LABELS for value in values)
