@@ -9,6 +9,7 @@ from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.optimizer.qualify import qualify
 from sqlglot.schema import MappingSchema
+from sqlglot.transforms import eliminate_semi_and_anti_joins
 
 from dbt_rca.domain.project import EPHEMERAL_PREFIX
 from dbt_rca.sql.build import Expr, column, identifier, select, table
@@ -133,6 +134,7 @@ class Flattener:
         assert isinstance(body, exp.Select)
         if not _is_plain(body):
             return self._opaque(resolved, label, names)
+        eliminate_semi_and_anti_joins(body)
         columns = _name_outputs(body, names)
         relation = self._add(Select, label, columns, body, reads)
         assert isinstance(relation, Select)
@@ -211,6 +213,10 @@ def _reference(relation: Relation, alias: str, written: Expr) -> exp.Table:
 def _unbracket_joins(query: exp.Select) -> None:
     """`from (a join b) join c` means the same without the brackets."""
     first = next(sources_of(query), None)
+    # Where `from` comes before `select`, sqlglot hangs the joins on the first table.
+    if first is not None and first.args.get("joins"):
+        query.set("joins", [*first.args["joins"], *(query.args.get("joins") or ())])
+        first.set("joins", None)
     if (
         isinstance(first, exp.Subquery)
         and not first.alias

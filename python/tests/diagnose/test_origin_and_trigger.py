@@ -180,3 +180,14 @@ def test_a_second_lookup_row_with_a_date_of_its_own_may_be_sound(day, confidence
     w.model("mart", "select o.id, f.fee from {orders} o join {fees} f using (customer_id)")
     w.test("unique", "mart", "id")
     assert verdict(only(w)) == ("duplicate-lookup-row", "raw.fees", confidence)
+
+
+def test_a_change_is_undone_though_it_added_a_column_that_others_read():
+    w = shop()
+    w.model("staged", "select id, cents from {orders}")
+    w.model("mart", "select * from {staged}")
+    w.singular("in_range", "select * from {mart} where cents > 1000")
+    good = w.project
+    w.model("staged", "select id, status, sum(cents) over (order by id) as cents from {orders}")
+    w.model("mart", "select * from {staged}")
+    assert verdict(only(w, good)) == ("code-change", "staged", "proven")

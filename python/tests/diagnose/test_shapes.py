@@ -26,6 +26,8 @@ SHAPES = [
     from {orders} o join n on n.i=o.customer_id """,
     """select o.id, v.label from {orders} o join (values ('paid','P')) v(status,label) on
     v.status=o.status """,
+    "from {orders} o left join {customers} c on c.id=o.customer_id select o.id, c.email",
+    "from {orders} anti join (select 99 as id) x using (id) select id, cents",
     "select * replace (cents/100 as cents) from {orders}",
     "select o.id, c.email from ({orders} o join {customers} c on c.id=o.customer_id)",
     """(select id, cents from {orders} where id<5) union all (select id, null from {orders}

@@ -108,6 +108,8 @@ class Absent(Defect):
             answer.evidence(f"Whether {step.label} is given the missing keys")
         )
         findings: list[Candidate] = []
+        if answer["rows_in_input"] and (closed := inner.on(trail)._gone_from_a_snapshot()):
+            return closed
         if answer["rows_in_input"] and (loss := losing_operator(tracer, step, item, inner.rows)):
             findings += why_lost(tracer, loss, trail, self.orphans, self.values)
         if answer["keys_not_in_input"]:
@@ -124,6 +126,17 @@ class Absent(Defect):
                 f"{tracer.name_of(step)} has each part of the key, but not together"
             )
         ]
+
+    def _gone_from_a_snapshot(self) -> list[Candidate]:
+        """It has only past versions of keys that have left its input."""
+        table, node = self.rows.relation, self.tracer.node_of(self.rows.relation)
+        if not (isinstance(table, Stored) and node and node.kind == "snapshot"):
+            return []
+        today = self._at(self.tracer.models.defined_by(node), list(self.key))
+        if self.tracer.count(today.rows):
+            return []
+        why = f"{node.label} holds only past versions of them"
+        return today.on(self.trail.saying(why).forking(hints.DELETED)).follow()
 
     def _at(self, relation: Relation, key: list[Expr]) -> Self:
         return replace(

@@ -58,3 +58,11 @@ ITS_GRAIN = Alternative(
     story="Or the table may hold several rows for that key, and the join must pick one.",
     settled_by="Is each of the rows that share the key real?",
 )
+DELETED = Alternative(
+    story="Or those rows were deleted on purpose, and what refers to them must allow for that.",
+    settled_by="Does the system behind this source still hold them?",
+)
+ANOTHER_FORM = Alternative(
+    story="Or the values that the key is cut from have come in another form.",
+    settled_by="Are the sample rows written as earlier ones were?",
+)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from msgspec import structs
+from sqlglot import exp
 
 from dbt_rca.diagnose.candidates import hints
 from dbt_rca.diagnose.candidates.candidate import Candidate, Rival, Trail
@@ -60,6 +61,8 @@ def never_arrived(lack: Lack, orphans: Orphans | None, trail: Trail) -> list[Can
             f"Or {listed(columns)} is another key: {orphans.share:.0%} of the rows have no match."
         )
         found = replace(found, if_always_so=structs.replace(hints.ALWAYS_SO, story=rival))
+    if any(part.find(exp.Left, exp.Right, exp.Substring, exp.SplitPart) for part in orphans.asked):
+        found = replace(found, trail=found.trail.forking(hints.ANOTHER_FORM))
     found = (home and _late(lack, home, found)) or found
     return [_unless_mistyped(lack, home, found) if home else found]
 

@@ -15,16 +15,21 @@ _GUARDS = (exp.TryCast, exp.Try, exp.Nullif, exp.SafeDivide, exp.If, exp.Replace
 
 def was_read_before(symptom: Symptom, found: Candidate, earlier: Cure) -> bool:
     """The earlier SQL met the same values on its way to the test, and passed."""
-    tracer = symptom.tracer
-
-    def behind(step: Relation) -> tuple[Relation, ...]:
-        return (earlier[step],) if step in earlier else tuple(tracer.models.behind(step))
-
-    steps = [step for step in in_order([symptom.failing], behind) if step not in earlier]
-    tables = {s for s in steps if isinstance(s, Stored) and s.node == found.origin.node}
+    tables = {
+        step
+        for step in _steps(symptom, earlier)
+        if isinstance(step, Stored) and step.node == found.origin.node
+    }
     if found.named_by or not found.origin.column:
         return bool(tables)
-    pending = [at for step in steps for at in _deciding(symptom, step)]
+    wanted, read = found.origin.column.lower(), deciding_columns(symptom, earlier)
+    return any(table in tables and name.lower() == wanted for table, name in read)
+
+
+def deciding_columns(symptom: Symptom, earlier: Cure) -> set[Place]:
+    """All that bear on whether the test fails, with the earlier SQL in place."""
+    tracer = symptom.tracer
+    pending = [at for step in _steps(symptom, earlier) for at in _deciding(symptom, step)]
     read: set[Place] = set()
     while pending:
         relation, name = pending.pop()
@@ -32,8 +37,14 @@ def was_read_before(symptom: Symptom, found: Candidate, earlier: Cure) -> bool:
         if place not in read and name in place[0].columns:
             read.add(place)
             pending += made_from(tracer.graph, place, tracer.models.definition)
-    wanted = found.origin.column.lower()
-    return any(table in tables and name.lower() == wanted for table, name in read)
+    return read
+
+
+def _steps(symptom: Symptom, earlier: Cure) -> list[Relation]:
+    def behind(step: Relation) -> tuple[Relation, ...]:
+        return (earlier[step],) if step in earlier else symptom.tracer.models.behind(step)
+
+    return [step for step in in_order([symptom.failing], behind) if step not in earlier]
 
 
 def _deciding(symptom: Symptom, step: Relation) -> Iterator[Place]:

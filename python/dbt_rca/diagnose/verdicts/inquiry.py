@@ -197,7 +197,10 @@ class _Inquiry:
         findings = [found for found in findings if found.cause is not Cause.UNKNOWN]
         # With no rows to blame, a change to the code may still be.
         unknown = dead_end(error.origin, Trail(), "no rows were found")
-        findings = self._weighed(symptom, findings or [unknown])
+        weighed = self._weighed(symptom, findings or [unknown])
+        story = "Or the change is sound, and meets bad rows that were not found."
+        question = "Which value does the engine's error quote?"
+        findings = weighed if findings else [found.or_else(story, question) for found in weighed]
         if all(found.cause is Cause.UNKNOWN for found in findings):
             raise Untraceable("no rows were found")
         findings = [with_its_load(symptom, found) for found in findings]

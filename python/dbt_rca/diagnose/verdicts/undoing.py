@@ -5,12 +5,16 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
+from sqlglot import exp
+
 from dbt_rca.diagnose.candidates.symptom import Cure, Symptom
 from dbt_rca.diagnose.changes import changes_in
 from dbt_rca.diagnose.judge import UNTRIED, Trial
 from dbt_rca.diagnose.run_context import RunContext
+from dbt_rca.diagnose.verdicts.guards import deciding_columns
 from dbt_rca.domain.changes import Change, ChangeKind
 from dbt_rca.domain.reading import ReadError
+from dbt_rca.sql.build import select
 from dbt_rca.sql.flatten import Untraceable
 from dbt_rca.sql.graph import in_order
 from dbt_rca.sql.relations import Relation, Stored
@@ -98,10 +102,28 @@ def _earlier(symptom: Symptom, changes: Sequence[Change]) -> Cure:
             node = tracer.project.nodes[change.node]
             if change.earlier_sql and node.id not in earlier:
                 earlier[node.id] = tracer.models.query(node, change.earlier_sql, dict(earlier))
-                cure |= dict.fromkeys(_roots(symptom, node.id), earlier[node.id])
+                cure |= {
+                    root: _with_later_columns(symptom, root, earlier[node.id])
+                    for root in _roots(symptom, node.id)
+                }
     except (Untraceable, ReadError):
         return {}
     return cure
+
+
+def _with_later_columns(symptom: Symptom, today: Relation, earlier: Relation) -> Relation:
+    """Null, so that today's readers run. One that the failure turns on cannot be made up."""
+    tracer, added = symptom.tracer, [name for name in today.columns if name not in earlier.columns]
+    if not added or deciding_columns(symptom, {}) & {(today, name) for name in added}:
+        return earlier
+    node = tracer.node_of(today)
+    assert node is not None
+    table = tracer.models.table(node)
+    outputs = earlier.every_column()
+    for name in added:
+        kind = tracer.type_of(table, name) if isinstance(table, Stored) else None
+        outputs[name] = exp.Cast(this=exp.null(), to=kind) if kind else exp.null()
+    return tracer.models.derive(node, select(outputs, earlier.name))
 
 
 def _tables_behind(symptom: Symptom) -> list[Relation]:

@@ -22,6 +22,7 @@ messages:
     - Cannot open (file|database) ".*\.(duck)?db"|not a valid DuckDB database
     - database file with (version number|a different configuration)|Catalog "\w+" does not exist
   missing-column:
+    - Could not find key "(?P<column>[^"]+)" in struct
     - Referenced column "?(?P<column>[^"\n]+?)"? (was )?not found
     - (Table|Values list) "[^"]+" does not have a column (named|with name) "(?P<column>[^"]+)"
     - Column "(?P<column>[^"]+)" (in \w+ list not found|referenced that exists in the SELECT)
