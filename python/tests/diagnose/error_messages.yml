@@ -111,6 +111,7 @@ setting:
 missing-column:
   - '[DELTA_MERGE_UNRESOLVED_EXPRESSION] id'
   - 'no such column: amont'
+  - 'Binder Error: Could not find key "amount" in struct'
   - could not resolve column total
 stale-view:
   - Materialized view mv_orders is unrefreshable as a column was renamed

@@ -2,6 +2,7 @@
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.candidates import hints
 from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.wording import counted
@@ -9,6 +10,7 @@ from dbt_rca.sql.build import Expr
 from dbt_rca.sql.columns import copies
 from dbt_rca.sql.relations import Select, Stored
 from dbt_rca.trace.losses import Loss, without_operator
+from dbt_rca.trace.models import snapshot_columns
 from dbt_rca.trace.tracer import Tracer
 
 _A_FEW = 3
@@ -32,13 +34,24 @@ def dropped_by(tracer: Tracer, loss: Loss, trail: Trail) -> Candidate:
         cause=Cause.DATE_BOUNDARY if on_dates else Cause.ROWS_DROPPED,
         category=Category.LOGIC,
         origin=tracer.origin(step, loss.operator),
-        trail=trail.showing(loss.evidence).saying(why),
+        trail=trail.showing(loss.evidence)
+        .saying(why)
+        .forking(hints.CLOSED_VERSIONS, when=_keeps_current_versions(tracer, loss)),
         rows=loss.lost(tracer.graph),
         cure={step: tracer.graph.rewrite(step, without_operator(step, loss.item, loss.operator))},
         cure_claim=f"without that {loss.kind}",
         rows_are_unusual=is_unusual,
         next_step=fix,
     )
+
+
+def _keeps_current_versions(tracer: Tracer, loss: Loss) -> bool:
+    """`dbt_valid_to is null`, on a snapshot that marks them so."""
+    node = tracer.node_of(loss.rows.relation)
+    if node is None or node.kind != "snapshot" or node.config.get("dbt_valid_to_current"):
+        return False
+    end = snapshot_columns(node)["dbt_valid_to"].lower()
+    return any(each.name.lower() == end for each in loss.step.columns_in(loss.operator))
 
 
 def _compares_times(tracer: Tracer, step: Select, predicate: Expr) -> bool:

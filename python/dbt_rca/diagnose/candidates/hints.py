@@ -66,3 +66,7 @@ ANOTHER_FORM = Alternative(
     story="Or the values that the key is cut from have come in another form.",
     settled_by="Are the sample rows written as earlier ones were?",
 )
+CLOSED_VERSIONS = Alternative(
+    story="Or the filter is right, and the snapshot's input should still hold those rows.",
+    settled_by="Were they deleted on purpose?",
+)

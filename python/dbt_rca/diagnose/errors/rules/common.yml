@@ -18,7 +18,7 @@ messages:
   login-expired: ['(token|session|credentials?) (has |have |is )?expired', ExpiredToken]
   login:
     - authentication (failed|error|required)
-    - invalid (credentials|access token|password)|(failed to load|could not \w+) (private )?key
+    - invalid (credentials|access token|password)|(failed to load|could not \w+) (private )?key(?! ".*" in struct)
     - (unable to locate|could not automatically determine) credentials
     - '\b401\W{1,3}(client error\W+)?unauthori[sz]ed|(error|http|status(.?code)?)\W{1,3}401\b'
     - InvalidAccessKeyId|SignatureDoesNotMatch|invalid_grant|invalid_client
