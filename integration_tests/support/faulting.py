@@ -15,7 +15,7 @@ from support.forking import calling
 START = None
 AFTER_DBT = "dbt_rca.dbt_io.invoke.conclude"
 READ = "dbt_rca.warehouse.reader.WarehouseReader.query"
-COMMIT = "dbt_rca.warehouse.writer.Writer.transaction"
+COMMIT = "dbt_rca.warehouse.engines.engine.Engine.swap"
 _STRUCK = "The fault strikes here.\n"
 
 

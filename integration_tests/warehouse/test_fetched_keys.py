@@ -59,7 +59,7 @@ def test_the_rows_are_the_same(project, reader, monkeypatch, names, last_id, mat
     chosen = keyed(key, items.where(column("id") <= last_id).keys(tracer.graph, key))
     assert tracer.count(items.where(chosen)) == matching
     sent, query = [], reader.query
-    monkeypatch.setattr(reader, "query", lambda sql: sent.append(sql) or query(sql))
+    monkeypatch.setattr(reader, "query", lambda sql, *rows: sent.append(sql) or query(sql, *rows))
 
     answer = tracer.counts(
         chosen=items.where(chosen).select({"n": count()}),

@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 from dbt_rca.domain.reading import Budget, BudgetSpent, ConnectionLost, QueryFailed
-from dbt_rca.warehouse import drivers
+from dbt_rca.warehouse import engines
 from dbt_rca.warehouse.connection import EngineError
 from support.reading import reader_of
 
@@ -130,7 +130,7 @@ def test_a_lost_connection_fails_one_read_and_is_made_again(new_project):
 
 @pytest.mark.services
 def test_an_adapter_without_a_driver_of_its_own_is_read_through_dbt(new_project, monkeypatch):
-    monkeypatch.delitem(drivers._DRIVERS, "postgres")
+    monkeypatch.delitem(engines._ENGINES, "postgres")
     project = new_project("postgres")
     project.db.execute("create table {schema}.ids as select generate_series(1, 5) as id")
     ids = relation(project, "ids")

@@ -104,11 +104,11 @@ def test_a_fault_in_an_incremental_models_code_stays_although_a_rebuild_would_pa
     [
         ("delete from {orders} where id = 31", True),
         ("update {orders} set customer_id = 1 where id = 31", True),
-        ("insert into {customers} values (99, 'new@x')", False),
+        ("insert into {customers} values (11, 'new@x')", False),
     ],
 )
 def test_the_tables_of_an_orphan_are_rebuilt_only_if_it_was_the_one_mended(mend, is_in_orders):
-    w = shop("update {orders} set customer_id = 99 where id = 31")
+    w = shop("update {orders} set customer_id = 11 where id = 31")
     w.model("facts", "select * from {orders}")
     w.model("totals", "select customer_id, sum(cents) as cents from {orders} group by 1")
     w.model("people", "select * from {customers}")
