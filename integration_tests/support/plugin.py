@@ -3,6 +3,7 @@
 import gc
 
 import pytest
+from xdist.scheduler import LoadScopeScheduling
 
 from support.engines import ENGINES
 from support.pipeline import Pipeline
@@ -19,6 +20,18 @@ def pytest_addoption(parser):
 
 def pytest_configure():
     gc.set_threshold(200_000)  # As the command line does: SQL trees are many small objects.
+
+
+class _ByBuild(LoadScopeScheduling):
+    """The checks' modules share one build, which each worker would otherwise make for itself."""
+
+    def _split_scope(self, nodeid):
+        is_a_check = nodeid.startswith("integration_tests/checks/")
+        return "checks" if is_a_check else super()._split_scope(nodeid)
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return _ByBuild(config, log)
 
 
 def pytest_generate_tests(metafunc):
