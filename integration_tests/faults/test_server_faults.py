@@ -59,11 +59,9 @@ def only_incident(ended):
     return incident
 
 
-def test_a_role_that_may_only_read_proves_the_cause_and_repairs_nothing(shop, role):
+def test_a_role_that_may_only_read_proves_the_cause(shop, role):
     incident = only_incident(command(shop, "explain", "--format", "json", env=role, exits=1))
     assert (incident["cause"], incident["confidence"]) == ("redelivered-batch", "proven")
-    assert "permission denied" in command(shop, "resume", "--yes", env=role, exits=1).said
-    assert order_ids(shop) == [1, 1, 2]
 
 
 def test_a_warehouse_that_is_lost_midway_proves_nothing(shop, role):
@@ -108,6 +106,12 @@ def test_a_state_store_that_is_lost_after_dbt_keeps_the_verdict_and_the_hard_loc
     command(shop, "build", env=state, exits=3)
     stored = [path for path in (shop.root / ".dbt_rca").rglob("*") if path.is_file()]
     assert stored and not any(PASSWORD.encode() in path.read_bytes() for path in stored)
+
+
+def test_a_role_that_may_only_read_repairs_nothing(shop, role):
+    shop.db.execute(MEND)
+    assert "permission denied" in command(shop, "resume", "--yes", env=role, exits=1).said
+    assert order_ids(shop) == [1, 1, 2]
 
 
 def test_a_repair_outlives_the_loss_of_its_warehouse_and_then_of_its_store(shop, role, state):
