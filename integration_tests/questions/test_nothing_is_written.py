@@ -172,12 +172,12 @@ def test_duckdb_gets_no_new_file_and_no_table_from_a_plugin(new_project, has_fil
                        plugins: [{module: sheet, alias: sheet}]}
             """,
             "sheet.py": """
-                import pandas
+                import duckdb
                 from dbt.adapters.duckdb.plugins import BasePlugin
 
                 class Plugin(BasePlugin):
                     def load(self, source_config):
-                        return pandas.DataFrame({"id": [1]})
+                        return duckdb.sql("select 1 as id")
             """,
             "models/a.yml": "sources: [{name: s, meta: {plugin: sheet}, tables: [{name: t}]}]",
             "models/a.sql": "{% do run_query('select 1') %} from {{ source('s', 't') }}",

@@ -3,7 +3,6 @@
 import os
 from signal import SIGKILL
 
-import psycopg2
 import pytest
 
 from support.signalling import held_at
@@ -68,7 +67,7 @@ def test_no_other_role_reads_a_copy(shop):
     assert len(copies) == 2
     for copy in copies:
         reading = f"select count(*) as n from {{schema}}.{copy}"
-        with pytest.raises(psycopg2.errors.InsufficientPrivilege):
+        with pytest.raises(Exception, match="permission denied"):
             shop.db.execute("set role {schema}_analyst", reading)
         assert shop.db.execute("set role pg_read_all_data", reading) == [{"n": 0}]
         assert shop.db.execute(reading) == [{"n": 50}]

@@ -26,6 +26,8 @@ class Fault:
     lacks_rows: bool = False
     """The origin is short of rows, so those that it gets from now on are the mend."""
     is_in_code: bool = False
+    drops_rows: bool = False
+    """The code leaves rows out, and computes none wrongly."""
     misheld: tuple[Rows, ...] = ()
     """Where the origin's own table is wrong: rows that it holds, and rows that its SQL gives."""
     columns: tuple[str, ...] = ()

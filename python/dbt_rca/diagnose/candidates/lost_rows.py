@@ -157,6 +157,8 @@ def _standing(
         return None
     (rows, columns), home = asking, homes[0]
     source, model = home.relation, tracer.name_of(needed.step)
+    if [each.relation for each in homes_of(tracer, needed.lost(tracer.graph))] == [source]:
+        return None  # They are the lost rows themselves, and refer to nothing.
     referring = (
         f"{needed.count:,} of them ({some_values(tracer, rows, columns)})"
         f" {'is' if needed.count == 1 else 'are'} referred to by"

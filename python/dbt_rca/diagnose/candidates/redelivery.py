@@ -36,7 +36,7 @@ from dbt_rca.trace.tracer import Tracer, groups_of
 
 _COMPARED_COLUMNS = 60
 _KEYS_NAMED = 3
-_NAMES_A_ROW = re.compile(r"(^|_)(id|key|no|number|seq|version|on|date|from)$")
+_NAMES_A_ROW = re.compile(r"(^|_)(id|key|no|number|seq|version|on|date)$")
 _MARKS_A_CHANGE = re.compile(r"updated|modified|changed|modstamp|(^|_)(version|revision|lsn)($|_)")
 
 
@@ -169,7 +169,7 @@ def _may_be_its_grain(tracer: Tracer, rows: Rows, key: Sequence[Expr], copies: _
     """Nothing says that the key is unique, and the rows differ in what could name or date them."""
     table = rows.relation
     is_named = any(is_own_key(name, table.label) for name in column_names(*key))
-    if is_named or is_declared_unique(tracer, table, key):
+    if is_named or is_declared_unique(tracer, table, key) or version_columns(copies.differing):
         return False
     return any(_NAMES_A_ROW.search(name.lower()) for name in copies.differing)
 

@@ -30,6 +30,7 @@ def fault_of(
         bad=tuple(bad),
         lacks_rows=found.cause in _OF_ABSENT_ROWS,
         is_in_code=found.category in (Category.LOGIC, Category.CONFIGURATION) and not is_echo,
+        drops_rows=found.cause in (Cause.ROWS_DROPPED, Cause.DATE_BOUNDARY),
         misheld=found.misheld,
         columns=found.misheld_columns,
         is_located=not (is_echo or is_unknown or homes is None),

@@ -155,7 +155,7 @@ def _of_table(
 def _miscomputed(tracer: Tracer, fault: Fault) -> set[Place]:
     """The one column that faulty code got wrong. Its mend changes it, so it cannot name a row."""
     test = tracer.project.nodes.get(fault.shown_in)
-    if not (fault.is_in_code and test and test.kind == "test") or fault.misheld:
+    if not (fault.is_in_code and test and test.kind == "test") or fault.misheld or fault.drops_rows:
         return set()
     places = columns_tested(tracer, test) or set()
     return places if len(places) == 1 and not unique_columns(test) else set()
