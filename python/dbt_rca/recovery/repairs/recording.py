@@ -23,7 +23,7 @@ from dbt_rca.recovery.repairs.suspects import Roles, note_bad_rows, note_present
 from dbt_rca.sql.columns import Place, lineage
 from dbt_rca.sql.graph import keyed
 from dbt_rca.sql.relations import Relation
-from dbt_rca.trace.refs import unique_columns
+from dbt_rca.trace.refs import is_own_key, unique_columns
 from dbt_rca.trace.tracer import Tracer
 from dbt_rca.worlds.faults import Fault, Traces
 from dbt_rca.worlds.values import Digests
@@ -135,7 +135,14 @@ def _of_table(
     facts = TableFacts(world.tracer, node)
     roles = [one for noted in faults.values() for one in noted or ()]
     graph, definition = world.tracer.graph, world.definition
-    bad = ((one.table, name) for one in roles for name in one.suspects.columns)
+    bad = (
+        (one.table, name)
+        for fault, noted in faults.items()
+        for one in noted or ()
+        for name in one.suspects.columns
+        # An id that a filter rejects is not wrong, and still names its row.
+        if not (fault.drops_rows and is_own_key(name, one.table.label))
+    )
     wrong = [place for start in bad for place in lineage(graph, start, definition)]
     own = [one for one in faults if one.misheld and one.misheld[0].relation.node == node.id]
     named = (name for fault in own for name in fault.columns if name in facts.compared)
