@@ -37,6 +37,10 @@ class Trial:
     ends_it: bool | None = None
     """Its cure ends the failure by dbt's own rule. None if that could not be tried."""
 
+    @property
+    def cures(self) -> bool:
+        return bool(self.reproduces and self.ends_it)
+
     def survives_beside(self, story: "Trial") -> bool:
         """As a rival: it was left untried, or it passes on grounds that are as strong."""
         if self.ends_it is None:
@@ -50,5 +54,5 @@ UNTRIED = Trial()
 def judge(story: Trial, rivals: Iterable[Trial] = ()) -> Confidence:
     if story.ground is None or any(rival.survives_beside(story) for rival in rivals):
         return Confidence.LIKELY
-    is_shown = story.ground.needs_no_replay or (story.reproduces and story.ends_it)
+    is_shown = story.ground.needs_no_replay or story.cures
     return Confidence.PROVEN if is_shown else Confidence.LIKELY

@@ -205,6 +205,14 @@ def column_names(*expressions: Expr) -> list[str]:
     return list(dict.fromkeys(c.name for e in expressions for c in own_columns(e)))
 
 
+def swapped(query: exp.Select, part: Expr, instead: Expr) -> exp.Select:
+    """A copy, with `instead` wherever that part stands."""
+    changed = query.copy()
+    for same in [node for node in changed.find_all(type(part)) if node == part]:
+        same.replace(instead.copy())
+    return changed
+
+
 def substitute(expression: Expr, values: Mapping[str, Expr]) -> Expr:
     """Puts in what each unqualified column stands for."""
     result = exp.Paren(this=expression.copy())

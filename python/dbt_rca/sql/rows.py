@@ -11,6 +11,7 @@ from dbt_rca.sql.build import (
     column,
     conjuncts,
     count,
+    count_distinct,
     fails,
     not_null,
     numbered,
@@ -113,6 +114,11 @@ class Joined:
         return Rows(
             item.relation, all_of(*map(unqualified, own), keyed(map(unqualified, deciding), keys))
         )
+
+
+def surplus_of(rows: Rows, key: Iterable[Expr]) -> exp.Select:
+    """Counts the rows beyond one for each key."""
+    return rows.select({"n": exp.Sub(this=count(), expression=count_distinct(row_key(key)))})
 
 
 def repeated(graph: Graph, rows: Rows, key: Sequence[Expr]) -> Rows:

@@ -111,7 +111,7 @@ class Candidate:
 
     @property
     def is_cured(self) -> bool:
-        return bool(self.trial.reproduces and self.trial.ends_it)
+        return self.trial.cures
 
     @property
     def alternatives(self) -> tuple[Alternative, ...]:

@@ -1,6 +1,6 @@
 """Rows that a join loses because what they refer to is not there."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -26,10 +26,11 @@ from dbt_rca.sql.build import (
     substitute,
     table,
     unqualified,
+    when,
 )
 from dbt_rca.sql.columns import Place, copies
 from dbt_rca.sql.relations import Input, Relation, Select, Stored
-from dbt_rca.sql.rows import Joined, Rows, equalities
+from dbt_rca.sql.rows import Joined, Rows, equalities, surplus_of
 from dbt_rca.sql.variants import without
 from dbt_rca.trace.homes import homes_of
 from dbt_rca.trace.refs import is_own_key
@@ -68,7 +69,7 @@ class Reference:
             ours = _sources(tracer, step, child.relation, asked)
             theirs = _sources(tracer, step, parent.relation, key)
             offered = Rows(parent.relation, unqualified(all_of(*own)))
-            if not _refers(tracer, ours, theirs, _surplus(offered, map(unqualified, key))):
+            if not _refers(tracer, ours, theirs, surplus_of(offered, map(unqualified, key))):
                 return None
         outputs = {name: column(name, child.alias) for name in child.relation.columns}
         query = exp.select(*named(outputs)).from_(table(child.relation.name, child.alias))
@@ -83,7 +84,7 @@ class Reference:
         tracer, (child, parent) = self.tracer, self.outer.inputs
         unmatched, keyless = is_null(parent.marker), any_of(*map(is_null, self.asked))
         sizes = {"all_rows": count(), "alone": count_if(unmatched), "keyless": count_if(keyless)}
-        lone_key = exp.case().when(unmatched, row_key(self.asked))
+        lone_key = when(unmatched, row_key(self.asked))
         sizes["lone_keys"] = count_distinct(lone_key)
         answer = tracer.ask(Joined(self.outer, exp.true(), (parent,)).select(sizes))
         # A null says that the reference is optional, and then it is the join that is too strict.
@@ -143,9 +144,5 @@ def _refers(
         return True
     source = child[0][0]
     key = (column(name) for other, name in child if other is source)
-    answer = tracer.counts(child=_surplus(Rows(source), key), parent=repeats)
+    answer = tracer.counts(child=surplus_of(Rows(source), key), parent=repeats)
     return bool(answer["child"] and not answer["parent"])
-
-
-def _surplus(rows: Rows, key: Iterable[Expr]) -> exp.Select:
-    return rows.select({"n": exp.Sub(this=count(), expression=count_distinct(row_key(key)))})

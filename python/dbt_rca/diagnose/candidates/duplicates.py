@@ -31,15 +31,12 @@ from dbt_rca.sql.build import (
     Expr,
     column,
     column_names,
-    count,
-    count_distinct,
-    row_key,
     substitute,
     unqualified,
 )
 from dbt_rca.sql.columns import plain_column
 from dbt_rca.sql.relations import Select, SetOperation, Stored, aggregates, windows
-from dbt_rca.sql.rows import Joined, Rows, branch_rows, joined_behind, repeated
+from dbt_rca.sql.rows import Joined, Rows, branch_rows, joined_behind, repeated, surplus_of
 from dbt_rca.trace.refs import is_own_key
 
 
@@ -59,8 +56,7 @@ class Duplicates(Defect):
     counted_as = "Surplus rows"
 
     def size(self) -> exp.Select:
-        surplus = exp.Sub(this=count(), expression=count_distinct(row_key(self.key)))
-        return self.rows.select({"n": surplus})
+        return surplus_of(self.rows, self.key)
 
     def at_table(self, stored: Stored) -> Self | Candidate:
         if self.doubt is None:

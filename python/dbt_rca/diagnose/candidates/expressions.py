@@ -6,7 +6,6 @@ from dataclasses import replace
 from sqlglot import exp
 
 from dbt_rca.diagnose.candidates import hints
-from dbt_rca.diagnose.candidates.branches import branches_of
 from dbt_rca.diagnose.candidates.candidate import Candidate
 from dbt_rca.diagnose.candidates.nulls import unhandled
 from dbt_rca.diagnose.candidates.outliers import far_above_the_rest, odd_one_out, out_of_scale
@@ -133,14 +132,10 @@ def _coalesce(walk: ValueWalk, joined: Joined, value: exp.Coalesce) -> list[Cand
 
 
 def _case(walk: ValueWalk, joined: Joined, case: exp.Case | exp.If) -> list[Candidate]:
-    branches = {f"branch_{n}": branch for n, branch in enumerate(branches_of(case), 1)}
-    claim = f"Bad rows by the branch that they take for {walk.columns[0]}; the last is the else"
-    walk, sizes = walk.split(joined, claim, **{name: b.taken for name, b in branches.items()})
+    walk, taken = walk.by_branch(joined, case, "Bad rows")
     findings: list[Candidate] = []
-    for name, branch in branches.items():
+    for branch in taken:
         taking, value = joined.where(branch.taken), branch.value or exp.null()
-        if not sizes[name]:
-            continue
         if joined.step.columns_in(value):
             findings += walk.explain(taking, value)
         elif branch.is_default:

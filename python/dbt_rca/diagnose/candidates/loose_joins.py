@@ -8,7 +8,7 @@ from sqlglot import exp
 from dbt_rca.diagnose.candidates.candidate import Candidate
 from dbt_rca.diagnose.candidates.grain import is_declared_unique
 from dbt_rca.domain.reading import QueryFailed
-from dbt_rca.sql.build import Expr, all_of, column, column_names, count
+from dbt_rca.sql.build import Expr, all_of, column, column_names, count, swapped
 from dbt_rca.sql.relations import Input, Select
 from dbt_rca.sql.rows import Joined
 from dbt_rca.trace.refs import bookkeeping, is_own_key
@@ -25,10 +25,7 @@ class _Narrowing:
     """The column that it joins on too."""
 
     def made_in(self, query: exp.Select) -> exp.Select:
-        narrowed = query.copy()
-        for same in [n for n in narrowed.find_all(type(self.condition)) if n == self.condition]:
-            same.replace(exp.paren(self.instead))
-        return narrowed
+        return swapped(query, self.condition, exp.paren(self.instead))
 
 
 def too_loose(

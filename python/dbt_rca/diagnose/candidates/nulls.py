@@ -72,17 +72,15 @@ def _column(walk: ValueWalk, joined: Joined, value: exp.Column) -> list[Candidat
 
 
 def _case(walk: ValueWalk, joined: Joined, case: exp.Case | exp.If) -> list[Candidate]:
-    branches = {f"branch_{n}": branch for n, branch in enumerate(branches_of(case), 1)}
-    claim = f"Null rows by the branch that they take for {walk.columns[0]}; the last is the else"
-    walk, sizes = walk.split(joined, claim, **{name: b.taken for name, b in branches.items()})
+    walk, taken = walk.by_branch(joined, case, "Null rows")
     findings: list[Candidate] = []
-    for name, branch in branches.items():
+    for branch in taken:
         taking = joined.where(branch.taken)
-        if sizes[name] and branch.value is None:
+        if branch.value is None:
             findings += unhandled(walk, taking, case, "no branch")
-        elif sizes[name] and branch.value == exp.null():
+        elif branch.value == exp.null():
             findings += _made_by(walk, taking, case, Cause.BAD_VALUE_IN_SOURCE)
-        elif sizes[name] and branch.value is not None:
+        else:
             findings += walk.explain(taking, branch.value)
     return findings
 

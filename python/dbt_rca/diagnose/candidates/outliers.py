@@ -14,6 +14,7 @@ from dbt_rca.domain.wording import listed
 from dbt_rca.sql.build import (
     Expr,
     any_of,
+    as_double,
     column,
     count,
     count_if,
@@ -91,7 +92,7 @@ def out_of_scale(tracer: Tracer, bad: Joined, values: Sequence[Expr]) -> Outlier
     flagged = Joined(bad.step, exp.true(), bad.marked).select(
         {**named, "is_bad": holds(bad.condition)}
     )
-    sizes = {name: exp.Abs(this=exp.cast(column(name), "double")) for name in named}
+    sizes = {name: exp.Abs(this=as_double(column(name))) for name in named}
     measures = {
         f"{name}_{group}": exp.Avg(this=exp.Ln(this=when(exp.and_(flag, size > 0), size)))
         for name, size in sizes.items()

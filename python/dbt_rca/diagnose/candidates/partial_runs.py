@@ -18,6 +18,7 @@ from dbt_rca.sql.build import (
     numbered,
     over,
     select,
+    swapped,
 )
 from dbt_rca.sql.graph import keyed
 from dbt_rca.sql.relations import Relation
@@ -83,11 +84,10 @@ def _from_both_ends(bounds: int) -> list[int]:
 
 
 def _from(tracer: Tracer, increment: Relation, watermark: Watermark, bound: Expr) -> Relation:
-    step, body = watermark.step, watermark.step.body.copy()
+    step = watermark.step
     assert watermark.compared is not None
     compared = step.columns_in(watermark.compared)[0]
-    for same in [part for part in body.walk() if part == watermark.predicate]:
-        same.replace(compared >= bound)
+    body = swapped(step.body, watermark.predicate, compared >= bound)
     return variant(tracer.graph, increment, {step: tracer.graph.rewrite(step, body)})
 
 

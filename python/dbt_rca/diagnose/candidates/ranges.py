@@ -13,7 +13,16 @@ from dbt_rca.diagnose.candidates.outliers import odd_one_out
 from dbt_rca.diagnose.candidates.value_walk import ValueWalk
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.reading import QueryFailed
-from dbt_rca.sql.build import Expr, count, count_distinct, holds, is_null, not_null, row_key
+from dbt_rca.sql.build import (
+    Expr,
+    count,
+    count_distinct,
+    holds,
+    is_null,
+    not_null,
+    row_key,
+    swapped,
+)
 from dbt_rca.sql.rows import Joined, Rows
 from dbt_rca.trace.homes import homes_of
 
@@ -100,8 +109,8 @@ class RangeJoin:
         tracer, rows = self.walk.tracer, {"n": count()}
         answer = tracer.counts(
             all_rows=alone.step.joined(rows),
-            all_rows_then=_swapped(alone.step.joined(rows), bound, instead),
-            still_in_no_range=_swapped(alone.select(rows), bound, instead),
+            all_rows_then=swapped(alone.step.joined(rows), bound, instead),
+            still_in_no_range=swapped(alone.select(rows), bound, instead),
         )
         if answer["all_rows_then"] != answer["all_rows"] or answer["still_in_no_range"]:
             return None
@@ -136,9 +145,3 @@ class RangeJoin:
             rows=homes[0] if self.key else None,
             next_step=f"Close the gap in the ranges of {source.label}, or correct the rows in it.",
         ).or_else(rival, f"Should the ranges of {source.label} leave no gap?")
-
-
-def _swapped(query: exp.Select, bound: Expr, instead: Expr) -> exp.Select:
-    for same in [node for node in query.find_all(type(bound)) if node == bound]:
-        same.replace(instead.copy())
-    return query

@@ -29,6 +29,7 @@ from dbt_rca.sql.build import (
     select,
 )
 from dbt_rca.sql.graph import keyed
+from dbt_rca.sql.relations import Relation
 from dbt_rca.sql.rows import Rows, repeated
 from dbt_rca.sql.variants import one_per_key
 from dbt_rca.trace.refs import MOST_REFS, bookkeeping, is_own_key, loading_of, refs_of
@@ -136,9 +137,7 @@ def arrived_twice(
         rows=rows,
         columns=tuple(names),
         named_by=tuple(names),
-        are_copies=not copies.conflicting
-        or is_declared_unique(tracer, table, key)
-        or any(is_own_key(name, table.label) for name in names),
+        are_copies=not copies.conflicting or _is_its_key(tracer, table, key),
         cure={table: one_per_key(tracer.graph, rows, key)},
         cure_claim=f"with one {table.label} row for each key",
         if_always_so=log if is_a_log else None,
@@ -165,11 +164,14 @@ def _kept_versions(tracer: Tracer, rows: Rows, key: Sequence[Expr], copies: _Cop
     return None
 
 
+def _is_its_key(tracer: Tracer, table: Relation, key: Sequence[Expr]) -> bool:
+    is_named = any(is_own_key(name, table.label) for name in column_names(*key))
+    return is_named or is_declared_unique(tracer, table, key)
+
+
 def _may_be_its_grain(tracer: Tracer, rows: Rows, key: Sequence[Expr], copies: _Copies) -> bool:
     """Nothing says that the key is unique, and the rows differ in what could name or date them."""
-    table = rows.relation
-    is_named = any(is_own_key(name, table.label) for name in column_names(*key))
-    if is_named or is_declared_unique(tracer, table, key) or version_columns(copies.differing):
+    if _is_its_key(tracer, rows.relation, key) or version_columns(copies.differing):
         return False
     return any(_NAMES_A_ROW.search(name.lower()) for name in copies.differing)
 

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from sqlglot import exp
+
+from dbt_rca.diagnose.candidates.branches import Branch, branches_of
 from dbt_rca.diagnose.candidates.candidate import Candidate, dead_end
 from dbt_rca.diagnose.candidates.defect import Defect
 from dbt_rca.diagnose.candidates.lack import Orphans
@@ -73,6 +76,15 @@ class ValueWalk(Defect):
         )
         sizes = {name: int(answer[name]) for name in parts}
         return self.on(self.trail.showing(answer.evidence(claim))), sizes
+
+    def by_branch(
+        self, joined: Joined, case: exp.Case | exp.If, rows: str
+    ) -> tuple[Self, list[Branch]]:
+        """The branches that the joined rows take. `rows` is what the evidence calls those."""
+        branches = {f"branch_{n}": branch for n, branch in enumerate(branches_of(case), 1)}
+        claim = f"{rows} by the branch that they take for {self.columns[0]}; the last is the else"
+        walk, sizes = self.split(joined, claim, **{name: b.taken for name, b in branches.items()})
+        return walk, [branch for name, branch in branches.items() if sizes[name]]
 
     def blaming(
         self, joined: Joined, value: Expr, why: str, cause: Cause = Cause.WRONG_EXPRESSION

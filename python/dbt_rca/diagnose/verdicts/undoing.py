@@ -40,7 +40,7 @@ class Undo:
 
     @property
     def cures(self) -> bool:
-        return bool(self.trial.ends_it and self.trial.reproduces)
+        return self.trial.cures
 
     def touches(self, node_id: str | None) -> bool:
         return any(change.node == node_id for change in self.changes)
