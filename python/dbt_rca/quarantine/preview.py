@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -62,9 +63,13 @@ class Preview:
         answer = tracer.counts(**{n: Rows(w.relation(table)).count() for n, w in worlds.items()})
         return Sizes(**{name: int(answer[name]) for name in ledgers})
 
+    @cached_property
+    def all_sizes(self) -> list[Sizes]:
+        return list(map(self.sizes, self.changes))
+
     def effect(self, failed: Mapping[str, Status], culprits: Sequence[Culprits] = ()) -> Effect:
         """`failed` says how each test or model ended."""
-        sizes = list(map(self.sizes, self.changes))
+        sizes = self.all_sizes
         counted = Effect(
             rows=sum(abs(one.before - one.after) for one in sizes),
             source_rows=sum(one.whole for one in sizes),

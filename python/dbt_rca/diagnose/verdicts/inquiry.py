@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from dbt_rca.diagnose.candidates.candidate import Candidate, Trail, dead_end
 from dbt_rca.diagnose.candidates.defect import why_not
@@ -168,20 +168,27 @@ class _Inquiry:
         walked = symptom.tried(into_snapshots(self._tracer, findings_for(symptom, result)))
         first = walked[0].trail if walked else Trail()
         start = Trail(evidence=first.evidence[:1], tables=first.tables[:1])
-        findings = self._weighed(symptom, misloaded_seed(symptom, start) or walked)
+        weighed = self._weigher(symptom)
+        findings = weighed(misloaded_seed(symptom, start) or walked)
         if all(found.is_open for found in findings):
-            other = self._weighed(symptom, by_experiment(symptom, start))
+            other = weighed(by_experiment(symptom, start))
             is_better = any(found.confidence is Confidence.PROVEN for found in other) or not any(
                 found.is_cured for found in findings
             )
             findings = other if is_better and _verdicts(other) - _verdicts(findings) else findings
         return [with_its_load(symptom, found) for found in findings]
 
-    def _weighed(self, symptom: Symptom, findings: Sequence[Candidate]) -> list[Candidate]:
-        undos = self._changes.behind(symptom) if findings else []
-        earlier = [(undo.change, undo.cure) for undo in undos if undo.cure]
-        findings = [by_its_runs(symptom, found, earlier) for found in findings]
-        return Weighing(self._scene, symptom, undos).verdicts(findings)
+    def _weigher(self, symptom: Symptom) -> Callable[[Sequence[Candidate]], list[Candidate]]:
+        """Each change is replayed once for a failure, and only if there is something to weigh."""
+        tried_changes = cache(partial(self._changes.behind, symptom))
+
+        def weighed(findings: Sequence[Candidate]) -> list[Candidate]:
+            undos = tried_changes() if findings else []
+            earlier = [(undo.change, undo.cure) for undo in undos if undo.cure]
+            findings = [by_its_runs(symptom, found, earlier) for found in findings]
+            return Weighing(self._scene, symptom, undos).verdicts(findings)
+
+        return weighed
 
     def error(self, error: Incident) -> None:
         failed = error.symptoms[0]
@@ -197,7 +204,7 @@ class _Inquiry:
         findings = [found for found in findings if found.cause is not Cause.UNKNOWN]
         # With no rows to blame, a change to the code may still be.
         unknown = dead_end(error.origin, Trail(), "no rows were found")
-        weighed = self._weighed(symptom, findings or [unknown])
+        weighed = self._weigher(symptom)(findings or [unknown])
         story = "Or the change is sound, and meets bad rows that were not found."
         question = "Which value does the engine's error quote?"
         findings = weighed if findings else [found.or_else(story, question) for found in weighed]

@@ -156,6 +156,6 @@ def _offer(
     tracer.reader.renew()
     preview = Preview(tracer, list(changes.values()), active_ledgers(tracer.reader))
     blamed = [one for some in culprits.values() for one in some]
-    all_sizes = list(map(preview.sizes, preview.changes))
+    all_sizes = preview.all_sizes
     effect = preview.effect(failures_of(job.aftermath()), blamed)
     return Offer(preview.changes, tuple(holds), effect, all_sizes)
