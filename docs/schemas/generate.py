@@ -14,7 +14,7 @@ from dbt_rca.cli.group import JOBS, cli
 from dbt_rca.config.settings import Settings
 from dbt_rca.domain.alerts import Message
 from dbt_rca.domain.answers import Downstream, Trace, WhyMissing
-from dbt_rca.domain.causes import Category, Cause
+from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.dags import DagReport
 from dbt_rca.domain.diff import Diff
 from dbt_rca.domain.history import History
@@ -25,7 +25,6 @@ from dbt_rca.domain.plan import Plan, Undone
 from dbt_rca.domain.postmortem import Postmortem
 from dbt_rca.domain.report import Report
 from dbt_rca.domain.why import Why
-from dbt_rca.report import runbooks
 
 DOCS = Path(__file__).parents[1]
 
@@ -63,12 +62,16 @@ def commands() -> Iterator[str]:
     shared = {"--project-dir", "--profiles-dir", "--profile", "--target", "--target-path", "--vars"}
     shared |= {"--format", "--report", "--verbose"}
     for job, names in JOBS.items():
-        yield from ("", f"| {job} | | Its own options |", "|---|---|---|")
+        # Commands that differ only in their name share a row.
+        rows = defaultdict(list)
         for name in names:
             command = cli.get_command(context, name)
             flags = (each.opts[0] for each in command.params if isinstance(each, click.Option))
-            own = " ".join(f"`{flag}`" for flag in flags if flag not in shared)
-            yield f"| `{name}` | {command.get_short_help_str(100)} | {own} |"
+            own = "".join(f" `{flag}`" for flag in flags if flag not in shared)
+            purpose = command.get_short_help_str(100).replace(f"`dbt {name}`", "that dbt command")
+            rows[purpose + own].append(f"`{name}`")
+        yield from ("", f"| {job} | Purpose and options |", "|---|---|")
+        yield from (f"| {', '.join(alike)} | {text} |" for text, alike in rows.items())
 
 
 def settings() -> Iterator[str]:
@@ -100,15 +103,12 @@ def _keys(section: inspect.StructType, path: tuple[str, ...]) -> Iterator[tuple[
                 raise ValueError(f"The setting {'.'.join(here)} needs a description.")
 
 
-def runbook_index() -> Iterator[str]:
-    for heading, names in (("By cause", Cause), ("When only the category is known", Category)):
-        yield from ("", f"## {heading}", "")
-        for name in sorted(names):
-            link = f"../python/dbt_rca/report/runbooks/{name}.md"
-            yield f"- [{name}]({link}): {runbooks.load(name).title}"
+def causes() -> Iterator[str]:
+    links = (f"[{name}](../python/dbt_rca/report/runbooks/{name}.md)" for name in sorted(Cause))
+    yield from ("", ",\n".join(links))
 
 
-TABLES = {"commands.md": commands, "settings.md": settings, "runbooks.md": runbook_index}
+TABLES = {"commands.md": commands, "settings.md": settings, "diagnosis.md": causes}
 
 
 def page_of(name: str) -> str:

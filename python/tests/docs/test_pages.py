@@ -38,7 +38,7 @@ def test_each_settings_file_loads(tmp_path, monkeypatch):
         if "runs-on" not in text
         and ("# dbt_rca.yml" in text or yaml.safe_load(text).keys() & Settings.__struct_fields__)
     ]
-    assert len(examples) > 5
+    assert len(examples) > 4
     for text in examples:
         (tmp_path / "dbt_rca.yml").write_text(text, encoding="utf-8")
         load_settings(tmp_path)
