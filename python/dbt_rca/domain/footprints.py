@@ -53,6 +53,9 @@ class TableFootprint(Struct, frozen=True, kw_only=True):
     starts_earlier: bool = False
     held_wrongly: tuple[int, ...] = ()
     left_out: tuple[int, ...] = ()
+    made_by_code: tuple[int, ...] = ()
+    """The cells that faulty code wrote. Their inputs may be gone by the time that it is mended."""
+    made_size: Size = "row"
     wrong_columns: tuple[str, ...] = ()
     is_complete: bool = True
     """Every fault above the table is accounted for."""

@@ -1,10 +1,11 @@
 """What a diagnosis hands to a repair: the rows behind an incident, while they can be read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.tracer import Tracer
+from dbt_rca.worlds.world import Edits
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Fault:
     lacks_rows: bool = False
     """The origin is short of rows, so those that it gets from now on are the mend."""
     is_in_code: bool = False
+    cure: Edits = field(default_factory=dict)
     drops_rows: bool = False
     """The code leaves rows out, and computes none wrongly."""
     misheld: tuple[Rows, ...] = ()

@@ -230,6 +230,34 @@ def test_faulty_code_is_undone_only_in_the_rows_that_it_made():
     assert set(amounts(shop)) == {at for (at,) in shop.sql("select id from {orders}")} - {11}
 
 
+@pytest.mark.parametrize(("purged", "asked"), [("id <= 41", {"log"}), ("id < 40", set())])
+def test_rows_of_faulty_code_whose_inputs_are_gone_are_asked_about(purged, asked):
+    shop = shop_with(staged=(ALL, "view", None, {}), log=log("select * from {staged}"))
+    shop.model("copied", "select * from {staged}")
+    shop.singular("signed", "select * from {copied} where amount < 0")
+    shop.model("staged", "select id, -amount as amount, day from {orders}", "view")
+    load(shop, 4)
+    assert not shop.build()
+    shop.sql(f"delete from {{orders}} where {purged}")
+    shop.model("staged", ALL, "view")
+    assert shop.resume().asked == asked
+    assert list(amounts(shop).values()) == [10] * 12 + [-10 if asked else 10] * 4
+
+
+@pytest.mark.parametrize(
+    ("by_hand", "asked"),
+    [
+        ("update {log} set id = 49 where id = 41", {"log"}),
+        ("delete from {log} where id = 41", set()),
+    ],
+)
+def test_without_a_key_an_edited_row_of_the_fault_is_not_taken_for_an_erased_one(by_hand, asked):
+    shop = shop_with(log=log())
+    break_day_4(shop)
+    shop.sql(MEND, by_hand)
+    assert (shop.resume().asked, 41 in amounts(shop)) == (asked, False)
+
+
 @pytest.mark.parametrize("purged", [False, True])
 def test_past_the_limit_of_keys_whole_days_must_match(monkeypatch, purged):
     for module in (cells, suspects):

@@ -6,8 +6,10 @@ from dbt_rca.diagnose.candidates.candidate import Candidate
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.sql.columns import lineage
 from dbt_rca.sql.rows import Rows
+from dbt_rca.sql.variants import without
 from dbt_rca.trace.tracer import Tracer
 from dbt_rca.worlds.faults import BadRows, Fault
+from dbt_rca.worlds.world import Edits
 
 _OF_ABSENT_ROWS = (Cause.MISSING_PARENT, Cause.LATE_DATA, Cause.MISSING_DATA)
 
@@ -30,6 +32,7 @@ def fault_of(
         bad=tuple(bad),
         lacks_rows=found.cause in _OF_ABSENT_ROWS,
         is_in_code=found.category in (Category.LOGIC, Category.CONFIGURATION) and not is_echo,
+        cure=found.cure or _without_the_failing_rows(tracer, found),
         drops_rows=found.cause in (Cause.ROWS_DROPPED, Cause.DATE_BOUNDARY),
         misheld=found.misheld,
         columns=found.misheld_columns,
@@ -45,3 +48,8 @@ def _bad_rows(tracer: Tracer, found: Candidate, homes: Sequence[Rows]) -> Iterat
         starts = [(found.rows.relation, name) for name in found.columns] if found.rows else []
         places = (p for at in starts for p in lineage(tracer.graph, at, tracer.models.definition))
         yield BadRows(home, tuple({name: None for table, name in places if table is home.relation}))
+
+
+def _without_the_failing_rows(tracer: Tracer, found: Candidate) -> Edits:
+    """In the table nearest to the origin."""
+    return {rows.relation: without(tracer.graph, rows) for rows, _ in found.trail.tables[-1:]}

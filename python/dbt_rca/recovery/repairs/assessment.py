@@ -25,6 +25,7 @@ from dbt_rca.recovery.repairs.comparison import Comparison
 from dbt_rca.recovery.repairs.facts import TableFacts
 from dbt_rca.recovery.repairs.findings import Finding, began_at, rows_of
 from dbt_rca.recovery.repairs.patch import Move, Patch, patch_of
+from dbt_rca.recovery.repairs.strays import without_inputs
 from dbt_rca.recovery.repairs.unexplained import unexplained_rows
 from dbt_rca.recovery.repairs.versions import patch_of_versions
 from dbt_rca.sql.build import Expr, all_of, any_of, fails
@@ -221,6 +222,8 @@ class Assessment:
         for one in reversed(self._prints):
             traced += one.findings(comparison)
         traced += self._by_worlds(comparison)
+        for one in self._prints if self.evidence.earlier else ():
+            traced += without_inputs(comparison, one.table, traced)
         yield from traced
         # A name says less than a trace, so it does not lift a doubt.
         doubted = {(one.cells.size, one.id) for one in traced}

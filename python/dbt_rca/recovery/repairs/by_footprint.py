@@ -21,6 +21,7 @@ from dbt_rca.recovery.repairs.measures import (
     name_of,
 )
 from dbt_rca.recovery.repairs.recording import sql_of, unpack
+from dbt_rca.recovery.repairs.strays import edited
 from dbt_rca.recovery.repairs.suspects import roles_in
 from dbt_rca.sql.build import fails
 from dbt_rca.sql.relations import Relation
@@ -71,7 +72,7 @@ class ByFootprint:
             now = self._today.get(at, Measured())
             if not self._is_touched(then, now):
                 continue
-            changed = self._changed_inputs(then, now)
+            changed = self._changed_inputs(then, now, (len(faulty), len(sides.mended(at))))
             is_rewired = any(then[name] != now[name] for name in (BLAMED, LINKS))
             is_rewired |= self._is_withdrawn and then[SIBLINGS] > 0
             known = replace(
@@ -81,9 +82,12 @@ class ByFootprint:
                 if_gone=None if sides.mended(at) else self._if_gone(sides, at, then),
             )
             yield from sides.judged(at, faulty, known)
+        yield from edited(comparison, self.cells, sides.lacking)
 
     def _of_new_cells(self, comparison: Comparison) -> Iterator[Finding]:
         """The mend brought suspects here. Without them, the SQL gives what the faulty world did."""
+        if not (self._drives or self._has_rewired_a_lookup):
+            return  # Then a new cell is of a row that came late, and not of the mend.
         measures, root = self._measures, self._measures.flow.root
         reached = measures.reached(siblings=self._is_withdrawn)
         reached = reached.where(fails(self.cells.among(self.recorded)))
@@ -112,7 +116,9 @@ class ByFootprint:
         )
         return self._is_mended_throughout or not is_an_update
 
-    def _changed_inputs(self, then: Measured, now: Measured) -> set[Relation]:
+    def _changed_inputs(
+        self, then: Measured, now: Measured, rows: tuple[int, int]
+    ) -> set[Relation]:
         """Those in which rows that feed the cell have changed, apart from the mend."""
         measures, changed = self._measures, set[Relation]()
         shares = [one[BLAMED] + one[SIBLINGS] for one in (then, now)]
@@ -123,12 +129,12 @@ class ByFootprint:
             alone = [one.alone.get(name, 0) for one in (then, now)]
             was, has = (one.rest.get(name, 0) - one.alone.get(name, 0) for one in (then, now))
             # What the suspects are joined to goes with them, and is there once for each copy.
-            is_scaled = (was * shares[1] - has * shares[0]) % MODULUS == 0
+            is_kept = _is_kept(was, has, rows) or (was * shares[1] - has * shares[0]) % MODULUS == 0
             is_shed = has == 0 and shares[1] < shares[0]
-            if alone[0] != alone[1] or not ((was - has) % MODULUS == 0 or is_scaled or is_shed):
+            if alone[0] != alone[1] or not (is_kept or is_shed):
                 changed.add(leaf)
-        is_stirred = any(then[name] != now[name] for name in (SIBLINGS, SIBLINGS_REST))
-        is_stirred |= then[SIBLINGS_OWN] != now[SIBLINGS_OWN] and not self._is_mended_throughout
+        steady = [SIBLINGS, SIBLINGS_REST, *([] if self._is_mended_throughout else [SIBLINGS_OWN])]
+        is_stirred = not all(_is_kept(then[name], now[name], rows) for name in steady)
         return changed | (measures.suspected if is_stirred and not self._is_withdrawn else set())
 
     def _if_gone(self, sides: Sides, at: int, then: Measured) -> Take | Doubt | None:
@@ -146,8 +152,7 @@ class ByFootprint:
         if is_aged or any(now < then for then, now in self._tallies("keys", copies_only=True)):
             return Doubt.GONE
         if not self._drives:
-            is_rewired = self._inputs[LINKS] != self.table.inputs[LINKS]
-            return Take() if is_rewired and not has_shrunk else Doubt.GONE
+            return Take() if self._has_rewired_a_lookup and not has_shrunk else Doubt.GONE
         had_others = any(then.alone.get(name_of(leaf)) for leaf in flow.driving)
         if facts.is_grouped and (had_others or (then[SIBLINGS] and not self._is_withdrawn)):
             return Doubt.GONE
@@ -220,6 +225,10 @@ class ByFootprint:
     def _drives(self) -> bool:
         return bool(self._measures.suspected & self._measures.flow.driving)
 
+    @property
+    def _has_rewired_a_lookup(self) -> bool:
+        return self._inputs[LINKS] != self.table.inputs.get(LINKS)
+
     @cached_property
     def _inputs(self) -> Mapping[str, int]:
         return self._measures.whole_inputs()
@@ -256,3 +265,9 @@ class ByFootprint:
             if roles.suspects.are_copies or not copies_only:
                 now = roles.tally_in(self.plain.world)
                 yield from ((roles.suspects.tally[name], now[name]) for name in names)
+
+
+def _is_kept(was: int, has: int, rows: tuple[int, int]) -> bool:
+    """The same sum, or the same for each of the cell's rows then and now."""
+    is_scaled = all(rows) and (was * rows[1] - has * rows[0]) % MODULUS == 0
+    return is_scaled or (was - has) % MODULUS == 0

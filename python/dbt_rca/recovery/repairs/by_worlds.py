@@ -1,15 +1,14 @@
 """Attributes rows to faulty code, or to a table that was repaired. Both worlds can be read."""
 
 from collections.abc import Set
-
-from sqlglot import exp
+from typing import Any
 
 from dbt_rca.recovery.repairs.attribution import Circumstances, Take
-from dbt_rca.recovery.repairs.cells import Cell, Cells
+from dbt_rca.recovery.repairs.cells import Cell
 from dbt_rca.recovery.repairs.comparison import Comparison
 from dbt_rca.recovery.repairs.findings import Finding, Sides, since_the_fault
-from dbt_rca.sql.build import Expr, column, select
-from dbt_rca.worlds.delta import Delta
+from dbt_rca.recovery.repairs.strays import edited
+from dbt_rca.sql.build import Expr
 from dbt_rca.worlds.world import World
 
 
@@ -25,12 +24,7 @@ def by_worlds(
     faulty = comparison.wanted_in(earlier).where(within)
     mended = comparison.wanted.where(within)
 
-    def differing(cells: Cells) -> exp.Select:
-        values, cell = facts.values(facts.compared), {"cell": cells.id}
-        delta = Delta(facts.tracer, faulty, mended, [*cells.key, *values], [cells.id], None, cell)
-        return select({"cell": column("cell")}, delta.keys())
-
-    cells, ids = comparison.cells.holding(differing)
+    cells, ids = comparison.differing(faulty, mended, facts.compared)
     sides = Sides(comparison, cells, ids)
     given = cells.fetch(faulty.where(cells.among(ids))) if ids else {}
     names = frozenset(facts.compared) - ignored
@@ -57,4 +51,10 @@ def by_worlds(
         is_old = None not in (last_sound, one.clock) and one.clock < last_sound
         return is_old and isinstance(one.verdict, Take) and not sides.stored(one.id)
 
-    return since_the_fault(one for one in found if may_revive or not revives(one))
+    found = since_the_fault(one for one in found if may_revive or not revives(one))
+    lacking = [at for at in sides.lacking if not _is_before(sides.clock(at), last_sound)]
+    return found + edited(comparison, cells, lacking)
+
+
+def _is_before(clock: Any, last_sound: Any) -> bool:
+    return None not in (clock, last_sound) and bool(clock <= last_sound)

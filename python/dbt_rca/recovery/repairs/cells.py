@@ -66,7 +66,7 @@ class Cells:
     def holding(self, query: Callable[["Cells"], exp.Select]) -> tuple["Cells", set[int]]:
         """The finest cells in which a query for one column of cell ids has few enough."""
         most = min(MOST_CELLS, _MOST_DIGESTS // len(self.facts.compared))
-        for cells, limit in ((self, most), (self._coarser(), MOST_CELLS)):
+        for cells, limit in ((self, most), (self.coarser(), MOST_CELLS)):
             found = self.facts.tracer.ask(query(cells).distinct().limit(limit + 1), limit + 1)
             if len(found.records) <= limit:
                 return cells, {int(next(iter(record.values()))) for record in found.records}
@@ -109,7 +109,7 @@ class Cells:
         start = column(facts.meta["dbt_valid_from"])
         return self.digests.identity([*self.key, start, *facts.values(facts.compared)])
 
-    def _coarser(self) -> "Cells":
+    def coarser(self) -> "Cells":
         facts = self.facts
         names = (name for name in (facts.clock, *facts.compared) if name)
         day = next((n for n in names if facts.is_time(n) and n not in facts.looked_up), None)

@@ -76,7 +76,8 @@ class Comparison:
 
     def wanted_in(self, world: World) -> Rows:
         if self._before is not None and self.facts.defined not in world.edits:
-            return Rows(after_run(world, self.facts.node, self._before))
+            before = self._before if world is self.world else self._caught_up
+            return Rows(after_run(world, self.facts.node, before))
         return self.given_by(world)
 
     def given_by(self, world: World) -> Rows:
@@ -91,6 +92,23 @@ class Comparison:
         values = facts.values(facts.compared if names is None else names)
         clock = {"rca_clock": column(facts.clock)} if facts.clock else {}
         return Delta(facts.tracer, before, after, values, cells.key, cells.digests, clock)
+
+    def differing(self, one: Rows, other: Rows, names: Sequence[str]) -> tuple[Cells, set[int]]:
+        """The cells that are not the same on both sides."""
+
+        def query(cells: Cells) -> exp.Select:
+            values, cell = [*cells.key, *self.facts.values(names)], {"cell": cells.id}
+            delta = Delta(self.facts.tracer, one, other, values, [cells.id], None, cell)
+            return select({"cell": column("cell")}, delta.keys())
+
+        return self.cells.holding(query)
+
+    def since(self, rows: Expr) -> Expr:
+        """No older than the oldest of these, be it stored or only given by the SQL."""
+        clock = column(str(self.facts.clock))
+        sides = (self.held, self.given_by(self.world))
+        clocks = union_all(*(side.where(rows).select({"t": clock}) for side in sides))
+        return clock >= exp.Subquery(this=select({"t": least(column("t"))}, clocks))
 
     def having_keys_of(self, rows: Rows) -> Expr:
         row_id = self.cells.row_id
@@ -176,17 +194,24 @@ class Comparison:
         facts, tracer = self.facts, self.world.tracer
         if not (facts.carried and facts.clock) or self.anchor == exp.false():
             return None
-        clock = column(facts.clock)
-        sides = (self.held, self.given_by(self.world))  # A released row is only in the second.
-        clocks = union_all(*(rows.where(self.anchor).select({"t": clock}) for rows in sides))
-        first = exp.Subquery(this=select({"t": least(column("t"))}, clocks))
-        if self.starts_earlier:
-            first = exp.Subquery(this=self.held.where(clock < first).select({"t": greatest(clock)}))
-        before = tracer.graph.define("before", self.held.where(clock < first).select(), Settled)
+        before = tracer.graph.define("before", self.held.where(self._earlier).select(), Settled)
         replayed = self.having_keys_of(Rows(after_run(self.world, facts.node, before)))
         missed = self.given_by(self.world).where(self.anchor).where(fails(replayed))
         answer = tracer.counts(earlier=Rows(before).count(), missed=missed.count())
         return before if answer["earlier"] and not answer["missed"] else None
+
+    @cached_property
+    def _caught_up(self) -> Relation:
+        """The same with any last rows that were erased since, which no faulty run has made."""
+        rows = self.wanted.where(self._earlier).select()
+        return self.world.tracer.graph.define("caught_up", rows, Settled)
+
+    @cached_property
+    def _earlier(self) -> Expr:
+        earlier, clock = exp.not_(self.since(self.anchor)), column(str(self.facts.clock))
+        if not self.starts_earlier:
+            return earlier
+        return clock < exp.Subquery(this=self.held.where(earlier).select({"t": greatest(clock)}))
 
     @cached_property
     def _scope(self) -> Expr:

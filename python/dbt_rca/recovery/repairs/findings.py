@@ -42,6 +42,8 @@ class Sides:
         self._is_snapshot = comparison.facts.node.kind == "snapshot"
         self._stored: Mapping[int, Cell] = {}
         self._mended: Mapping[int, Cell] = {}
+        self.lacking: list[int] = []
+        """Of the cells judged: those that the fault got wrong, and the table does not hold."""
         if self.ids:
             self._stored = self.cells.fetch(
                 comparison.held.where(chosen), versions=self._is_snapshot
@@ -61,6 +63,8 @@ class Sides:
 
     def judged(self, at: int, faulty: Cell, known: Circumstances) -> list[Finding]:
         stored, mended = self.stored(at), self.mended(at)
+        if faulty and mended and not stored and faulty.on(known.fed) != mended.on(known.fed):
+            self.lacking.append(at)
         if not self._is_snapshot:
             return self.found(at, settle(stored, faulty, mended, known))
         if self.cells.size == "row":

@@ -20,9 +20,11 @@ from dbt_rca.recovery.repairs.comparison import Comparison
 from dbt_rca.recovery.repairs.facts import TableFacts
 from dbt_rca.recovery.repairs.measures import Measured, Measures
 from dbt_rca.recovery.repairs.suspects import Roles, note_bad_rows, note_present_rows
+from dbt_rca.sql.build import Expr, among, fails
 from dbt_rca.sql.columns import Place, lineage
 from dbt_rca.sql.graph import keyed
 from dbt_rca.sql.relations import Relation
+from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.refs import is_own_key, unique_columns
 from dbt_rca.trace.tracer import Tracer
 from dbt_rca.worlds.faults import Fault, Traces
@@ -156,7 +158,29 @@ def _of_table(
         is_complete=all(noted is not None and fault.is_located for fault, noted in faults.items()),
         follows_code=any(fault.is_in_code for fault in faults),
     )
-    return _with_cells(_with_misheld(table, plain, own), plain, roles)
+    table = _with_cells(_with_misheld(table, plain, own), plain, roles)
+    with _if_possible(world.tracer):
+        return _with_what_code_made(table, plain, [one for one in faults if one.is_in_code])
+    return table
+
+
+def _with_what_code_made(
+    table: TableFootprint, plain: Comparison, faults: Sequence[Fault]
+) -> TableFootprint:
+    """The stored rows that the faulty code gives, and its cure does not."""
+    cure = {old: new for fault in faults for old, new in fault.cure.items()}
+    facts, cured = plain.facts, plain.world.editing(cure)
+    if cured.relation(facts.defined) is plain.world.relation(facts.defined):
+        return table
+    steady = {*facts.compared} - facts.volatile - facts.carried
+    row = plain.cells.digests.identity(facts.values(sorted(steady or facts.compared)))
+
+    def given(rows: Rows) -> Expr:
+        return among([row], rows.select({"row": row}))
+
+    made = plain.held.where(given(plain.wanted)).where(fails(given(plain.wanted_in(cured))))
+    cells, ids = plain.cells.holding(lambda one: made.select({"cell": one.id}))
+    return replace(table, made_by_code=tuple(sorted(ids)), made_size=cells.size)
 
 
 def _miscomputed(tracer: Tracer, fault: Fault) -> set[Place]:
