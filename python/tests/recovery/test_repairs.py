@@ -244,6 +244,21 @@ def test_rows_of_faulty_code_whose_inputs_are_gone_are_asked_about(purged, asked
     assert list(amounts(shop).values()) == [10] * 12 + [-10 if asked else 10] * 4
 
 
+@pytest.mark.parametrize("erased", [41, 31])
+def test_an_erased_row_does_not_come_back_when_the_mend_changes_what_names_it(erased):
+    staged = "select id, amount, amount * 2 as double, day from {orders}"
+    shop = shop_with(staged=(staged, "view", None, {}), log=log("select * from {staged}"))
+    shop.model("copied", "select * from {staged}")
+    shop.singular("signed", "select * from {copied} where amount < 0")
+    shop.model("staged", "select id, -amount as amount, 0 as double, day from {orders}", "view")
+    load(shop, 4)
+    assert not shop.build()
+    shop.sql(f"delete from {{log}} where id = {erased}")
+    shop.model("staged", staged, "view")
+    assert shop.resume().asked == ({"log"} if erased == 41 else set())
+    assert (erased in amounts(shop), amounts(shop)[42]) == (False, -10 if erased == 41 else 10)
+
+
 @pytest.mark.parametrize(
     ("by_hand", "asked"),
     [

@@ -18,6 +18,7 @@ class Doubt(StrEnum):
     GONE = "the SQL no longer gives them, which a purge would explain as well as the mend"
     INPUTS_GONE = "the faulty code wrote them, and the rows that it made them from are gone"
     EDITED = "a row that the fault made is missing, and may be one of these after an edit"
+    ERASED = "a row that the fault made is missing, and one of these would bring it back"
     UNTRACED = "the rows at fault were not traced to this table before the mend"
 
 

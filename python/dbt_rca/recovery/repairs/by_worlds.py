@@ -1,9 +1,10 @@
 """Attributes rows to faulty code, or to a table that was repaired. Both worlds can be read."""
 
 from collections.abc import Set
+from dataclasses import replace
 from typing import Any
 
-from dbt_rca.recovery.repairs.attribution import Circumstances, Take
+from dbt_rca.recovery.repairs.attribution import Circumstances, Doubt, Take
 from dbt_rca.recovery.repairs.cells import Cell
 from dbt_rca.recovery.repairs.comparison import Comparison
 from dbt_rca.recovery.repairs.findings import Finding, Sides, since_the_fault
@@ -51,9 +52,24 @@ def by_worlds(
         is_old = None not in (last_sound, one.clock) and one.clock < last_sound
         return is_old and isinstance(one.verdict, Take) and not sides.stored(one.id)
 
-    found = since_the_fault(one for one in found if may_revive or not revives(one))
+    # If the mend changed what names a row, an erased row of the fault comes back under a new name.
+    erased = [
+        cell.clock
+        for at, cell in given.items()
+        if not (sides.stored(at) or sides.mended(at) or _is_before(cell.clock, last_sound))
+    ]
+
+    def may_be_erased(one: Finding) -> bool:
+        return not sides.stored(one.id) and one.clock in erased
+
+    if not may_revive:
+        found = [
+            replace(one, verdict=Doubt.ERASED) if may_be_erased(one) else one
+            for one in found
+            if not revives(one)
+        ]
     lacking = [at for at in sides.lacking if not _is_before(sides.clock(at), last_sound)]
-    return found + edited(comparison, cells, lacking)
+    return since_the_fault(found) + edited(comparison, cells, lacking)
 
 
 def _is_before(clock: Any, last_sound: Any) -> bool:
