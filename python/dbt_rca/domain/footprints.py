@@ -50,6 +50,8 @@ class TableFootprint(Struct, frozen=True, kw_only=True):
     """For each cell, its measures and the digests of the rows that the faulty input gave."""
     runs: tuple[int, ...] = ()
     """In a table to which every run adds all of its source, the failed run's stamp."""
+    newest: int | None = None
+    """The digest of the latest clock that it held."""
     starts_earlier: bool = False
     held_wrongly: tuple[int, ...] = ()
     left_out: tuple[int, ...] = ()

@@ -217,17 +217,21 @@ def test_an_orphan_is_mended_from_either_side(mend, city):
     assert shop.sql("select city from {log} where id = 40") == [(city,)]
 
 
-def test_faulty_code_is_undone_only_in_the_rows_that_it_made():
+@pytest.mark.parametrize("runs_since", [False, True])
+def test_faulty_code_is_undone_only_in_the_rows_that_it_made(runs_since):
     shop = shop_with(staged=(ALL, "view", None, {}), log=log("select * from {staged}"))
-    shop.singular("complete", "select * from {orders} anti join {staged} using (id)")
+    shop.model("copied", "select * from {staged}")
+    shop.singular("complete", "select * from {orders} anti join {copied} using (id)")
     shop.model("staged", ALL + " where id % 2 = 0", "view")
-    shop.sql("delete from {log} where id = 11")
+    shop.sql("delete from {log} where id in (11, 31)")
     load(shop, 4)
-    shop.singular("complete", "select * from {orders} anti join {log} using (id) where id > 11")
     assert not shop.build()
     shop.model("staged", ALL, "view")
+    if runs_since:
+        load(shop, 5)
+        assert shop.build()
     assert shop.resume().passed
-    assert set(amounts(shop)) == {at for (at,) in shop.sql("select id from {orders}")} - {11}
+    assert set(amounts(shop)) == {at for (at,) in shop.sql("select id from {orders}")} - {11, 31}
 
 
 @pytest.mark.parametrize(("purged", "asked"), [("id <= 41", {"log"}), ("id < 40", set())])

@@ -144,7 +144,10 @@ class Assessment:
         key = (footprints and self._key_of(facts, footprints[-1])) or facts.key()
         digests = Digests.of(self.world.tracer, footprints[-1].salt if footprints else 0)
         runs = [run for one in footprints for run in one.tables[self.node.id].runs]
-        return Comparison(self.world, Cells(facts, digests, key), self.evidence.window, runs)
+        newest = footprints[-1].tables[self.node.id].newest if footprints else None
+        return Comparison(
+            self.world, Cells(facts, digests, key), self.evidence.window, runs, newest
+        )
 
     def _key_of(self, facts: TableFacts, footprint: Footprint) -> list[Expr]:
         with suppress(RcaError):

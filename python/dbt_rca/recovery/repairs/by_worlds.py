@@ -1,7 +1,8 @@
 """Attributes rows to faulty code, or to a table that was repaired. Both worlds can be read."""
 
-from collections.abc import Set
-from dataclasses import replace
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from dbt_rca.recovery.repairs.attribution import Circumstances, Doubt, Take
@@ -23,9 +24,7 @@ def by_worlds(
 ) -> list[Finding]:
     facts = comparison.facts
     faulty = comparison.wanted_in(earlier).where(within)
-    mended = comparison.wanted.where(within)
-
-    cells, ids = comparison.differing(faulty, mended, facts.compared)
+    cells, ids = comparison.differing(faulty, comparison.wanted.where(within), facts.compared)
     sides = Sides(comparison, cells, ids)
     given = cells.fetch(faulty.where(cells.among(ids))) if ids else {}
     names = frozenset(facts.compared) - ignored
@@ -33,44 +32,57 @@ def by_worlds(
         columns=names, fed=names, looked_up=facts.looked_up, replaces=not facts.node.only_appends
     )
     found = [one for at in ids for one in sides.judged(at, given.get(at, Cell()), known)]
-    # Up to the newest row that is right, sound code ran. What is missing there was erased.
-    sound = (
-        at
-        for at in ids
-        if sides.stored(at) and sides.stored(at).on(names) == sides.mended(at).on(names)
-    )
-    clocks = [clock for at in sound if (clock := sides.clock(at)) is not None]
-    last_sound = max(clocks, default=None)
-
-    # Where the fault's rows go, their mended forms come, whatever sound runs have added since.
-    going = (one for one in found if isinstance(one.verdict, Take) and not sides.mended(one.id))
-    span = sorted(one.clock for one in going if one.clock is not None)
-
-    def revives(one: Finding) -> bool:
-        if span and one.clock is not None and span[0] <= one.clock <= span[-1]:
-            return False
-        is_old = None not in (last_sound, one.clock) and one.clock < last_sound
-        return is_old and isinstance(one.verdict, Take) and not sides.stored(one.id)
-
-    # If the mend changed what names a row, an erased row of the fault comes back under a new name.
-    erased = [
-        cell.clock
-        for at, cell in given.items()
-        if not (sides.stored(at) or sides.mended(at) or _is_before(cell.clock, last_sound))
-    ]
-
-    def may_be_erased(one: Finding) -> bool:
-        return not sides.stored(one.id) and one.clock in erased
-
+    erasures = _Erasures(sides, given, names, found)
     if not may_revive:
-        found = [
-            replace(one, verdict=Doubt.ERASED) if may_be_erased(one) else one
-            for one in found
-            if not revives(one)
-        ]
-    lacking = [at for at in sides.lacking if not _is_before(sides.clock(at), last_sound)]
+        found = [kept for one in found if (kept := erasures.checked(one))]
+    lacking = [at for at in sides.lacking if not erasures.is_sound_at(sides.clock(at))]
     return since_the_fault(found) + edited(comparison, cells, lacking)
 
 
-def _is_before(clock: Any, last_sound: Any) -> bool:
-    return None not in (clock, last_sound) and bool(clock <= last_sound)
+@dataclass
+class _Erasures:
+    """Tells the rows that the fault left out from those that somebody took out."""
+
+    sides: Sides
+    faulty: Mapping[int, Cell]
+    names: Set[str]
+    found: list[Finding]
+
+    def checked(self, one: Finding) -> Finding | None:
+        if self.sides.stored(one.id) or not isinstance(one.verdict, Take):
+            return one
+        doubted = replace(one, verdict=Doubt.ERASED)
+        if one.clock in self._of_erased_faulty_rows:
+            return doubted
+        # Where the fault's rows go, their mended forms come.
+        span = self._of_going_rows
+        if not self.is_sound_at(one.clock) or (span and span[0] <= one.clock <= span[-1]):
+            return one
+        is_shared = one.clock == self._last_sound and self.sides.comparison.runs_share_a_clock
+        return doubted if is_shared else None
+
+    def is_sound_at(self, clock: Any) -> bool:
+        """Up to the newest row that is right, sound code ran."""
+        return None not in (clock, self._last_sound) and bool(clock <= self._last_sound)
+
+    @cached_property
+    def _last_sound(self) -> Any:
+        """Runs since the mend do not count."""
+        sides, names, until = self.sides, self.names, self.sides.comparison.newest_at_the_failure
+        stored = (at for at in sides.ids if sides.stored(at))
+        sound = (at for at in stored if sides.stored(at).on(names) == sides.mended(at).on(names))
+        clocks = (clock for at in sound if (clock := sides.clock(at)) is not None)
+        return max((one for one in clocks if until is None or one <= until), default=None)
+
+    @cached_property
+    def _of_going_rows(self) -> list[Any]:
+        taken = (one for one in self.found if isinstance(one.verdict, Take))
+        going = (one for one in taken if not self.sides.mended(one.id))
+        return sorted(one.clock for one in going if one.clock is not None)
+
+    @cached_property
+    def _of_erased_faulty_rows(self) -> list[Any]:
+        """If the mend changed what names a row, such a row would come back under its new name."""
+        sides = self.sides
+        gone = (c for at, c in self.faulty.items() if not (sides.stored(at) or sides.mended(at)))
+        return [cell.clock for cell in gone if not self.is_sound_at(cell.clock)]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from typing import Any
 
 from sqlglot import exp
 
@@ -45,6 +46,8 @@ class Comparison:
     """The batches that a microbatch model should hold."""
     runs: Sequence[int] = ()
     """In a table that accumulates, the stamps of the runs in question. Without any, the last."""
+    newest: int | None = None
+    """The digest of the latest clock that it held when the run failed."""
     anchor: Expr = field(default_factory=exp.false)
     """The rows in question. Totals that are carried on are replayed from just before them."""
     starts_earlier: bool = False
@@ -139,6 +142,32 @@ class Comparison:
         row = self.cells.digests.identity(facts.values(facts.compared))
         again = self._increment.where(among([row], Rows(self.held.relation).select({"row": row})))
         return bool(facts.tracer.ask(again.select({"again": exp.convert(1)}).limit(1)).records)
+
+    @cached_property
+    def runs_share_a_clock(self) -> bool:
+        """A run may add rows at a clock that an earlier one has written."""
+        if self.next_run is None or not self.facts.clock:
+            return True
+        clock = column(self.facts.clock)
+        newest = exp.Subquery(this=self.held.select({"t": greatest(clock)}))
+        return bool(self.world.tracer.count(self.next_run.where(clock <= newest)))
+
+    def digest_of_newest(self) -> int | None:
+        if not self.facts.clock:
+            return None
+        clock = column(self.facts.clock)
+        newest = self.held.select({clock.name: greatest(clock)})
+        return int(
+            self.world.tracer.ask(select({"n": self.cells.digests.identity([clock])}, newest))["n"]
+        )
+
+    @cached_property
+    def newest_at_the_failure(self) -> Any:
+        if self.newest is None or not self.facts.clock:
+            return None
+        clock = column(self.facts.clock)
+        rows = self.held.where(listing(self.cells.digests.identity([clock]), [self.newest]))
+        return self.world.tracer.ask(rows.select({"t": greatest(clock)}))["t"]
 
     @property
     def has_new_rows(self) -> bool:

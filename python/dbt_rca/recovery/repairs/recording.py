@@ -155,6 +155,7 @@ def _of_table(
         key=tuple(part.sql(world.tracer.graph.dialect) for part in plain.cells.key),
         columns=tuple(facts.compared),
         runs=tuple(plain.run_ids),
+        newest=plain.digest_of_newest(),
         is_complete=all(noted is not None and fault.is_located for fault, noted in faults.items()),
         follows_code=any(fault.is_in_code for fault in faults),
     )
