@@ -29,19 +29,20 @@ FILES = {
 SALES = """
     {{{{ config(materialized='table') }}}}
     select o.order_id, o.customer_id, {amount} as amount, c.region from {{{{ ref('staged') }}}} o
-    left join {{{{ source('raw', 'customers') }}}} c on c.id = o.customer_id
+    left join {{{{ source('raw', 'customers') }}}} c on c.id = o.customer_id {where}
 """
-# The new amount, and in how many rows of a million it differs.
+# The new amount, a new filter, and how many rows of a million differ.
 EDITS = {
-    "none": ("o.amount + 0", 0),
-    "few": ("case when o.order_id % 100000 = 0 then -1 else o.amount end", 10),
-    "all": ("o.amount + 1", 1_000_000),
+    "none": ("o.amount + 0", "", 0),
+    "few": ("case when o.order_id % 100000 = 0 then -1 else o.amount end", "", 10),
+    "filter": ("o.amount", "where o.order_id % 100000 <> 0", 10),
+    "all": ("o.amount + 1", "", 1_000_000),
 }
 
 
 def compare(project: DbtProject, edit: str, rows: int, rounds: int) -> str:
-    amount, share = EDITS[edit]
-    project.write({"models/sales.sql": SALES.format(amount=amount)})
+    amount, where, share = EDITS[edit]
+    project.write({"models/sales.sql": SALES.format(amount=amount, where=where)})
     second = ("--vars", "{suffix: _second}", "--target-path", "second")
     deferring = ("--select", "state:modified.body+", "--defer", "--state", "production")
     builds, diffs = in_turns(
@@ -49,7 +50,8 @@ def compare(project: DbtProject, edit: str, rows: int, rounds: int) -> str:
         partial(cost_of, project, "dbt", "build", *second, *deferring, exits=0),
         partial(cost_of, project, "dbt-rca", "diff", "--base", "HEAD", "--format", "json", exits=0),
     )
-    changed = json.loads(diffs[-1].output)["models"][0]["rows"]["changed"]
+    counts = json.loads(diffs[-1].output)["models"][0]["rows"]
+    changed = counts["changed"] + counts["removed"]
     built, diffed = ([cost.wall for cost in costs] for costs in (builds, diffs))
     return (
         f"| {edit} | {median(built):.1f} s | {median(diffed):.1f} s | {ratio(diffed, built)}"
@@ -73,7 +75,10 @@ def main(edits: list[str], engine: str, rows: int, rounds: int) -> None:
             project.write(FILES)
             git(project.root, "init", "--quiet")
             git(project.root, "add", "dbt_project.yml", "macros", "models")
-            commit(project.root, {"models/sales.sql": dedent(SALES.format(amount="o.amount"))})
+            commit(
+                project.root,
+                {"models/sales.sql": dedent(SALES.format(amount="o.amount", where=""))},
+            )
             project.dbt("run", "--select", "staged", exits=0)
             (project.root / "production").mkdir()
             (project.root / "target/manifest.json").rename(

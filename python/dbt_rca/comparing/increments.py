@@ -81,7 +81,7 @@ def needs_repair(version: Version, node: Node, stored: str, outcome: Outcome) ->
     tracer, names = pair.tracer, outcome.compared
     held = after_next_run(tracer, version, node, stored) if can_foresee(node) else stored
     table = described(tracer, held, node.id)
-    new = [name for name in pair.after.columns if name not in pair.common or pair.is_retyped(name)]
+    new = filter(pair.is_reshaped, pair.after.columns)
     if any(table.types.get(name) != pair.after.types[name] for name in new):
         return True
     sides = (

@@ -24,8 +24,10 @@ class Outcome:
     """Why nothing below it can be replayed, as in "it reads orders, which ..."."""
     pair: Pair | None = None
     compared: Sequence[str] = ()
-    unsteady: Collection[str] | None = None
-    """If it keeps its rows: the columns whose values may differ, in lower case."""
+    unsteady: set[str] | None = None
+    """If it keeps its rows and the order of its columns: those whose values may differ."""
+    settled: Collection[tuple[str, str]] = ()
+    """Built-in tests, each with its column, that would find as many failures on both sides."""
     samples: Mapping[str, Sequence[Sample]] = field(default_factory=dict)
     base_fails: bool = False
 
@@ -57,9 +59,9 @@ def compared(pair: Pair, unbuilt: Unbuilt, projects: Sequence[Project]) -> Outco
     sums = checksums_of(pair, names, key)
     varies = reads_the_clock(unbuilt, *tables) or any(is_random(unbuilt, t) for t in tables)
     is_steady = not (varies or any(map(pair.is_float, key)))
-    counted = count_changes(pair, names, key, sums, is_steady=is_steady)
+    counted = count_changes(pair, sums, is_steady=is_steady)
     rows = counted.rows
-    columns = _columns(pair, rows, counted.columns, sums.sums)
+    columns = _columns(pair, rows, counted.columns, {n: sums.sums(n) for n in counted.columns})
     diff = ModelDiff(
         node=node_id,
         status=_status(rows, columns),
@@ -68,13 +70,18 @@ def compared(pair: Pair, unbuilt: Unbuilt, projects: Sequence[Project]) -> Outco
         key=tuple(map(pair.after.spell, key)),
         volatile=tuple(pair.after.spell(name) for name in pair.common if name not in names),
     )
-    keeps_rows = sums.before == sums.after and not (key and rows.added)
-    unsteady = {name.lower() for name in (*sums.columns, *old, *new, *(c.name for c in columns))}
+    reshaped = {n for n in (*pair.before.columns, *pair.after.columns) if pair.is_reshaped(n)}
+    keeps_rows = counted.unsteady is not None and pair.keeps_order
+    steady = [name for name in names if name not in old | new]
+    settled = [("not_null", name) for name in steady if sums.has_as_many_nulls(name)]
+    if counted.repeats_alike and len(key) == 1 and pair.is_plain(key[0]):
+        settled.append(("unique", key[0]))
     return Outcome(
         diff,
         pair=pair,
         compared=[*key, *sums.columns] if key else names,
-        unsteady=unsteady if keeps_rows else None,
+        unsteady={*(counted.unsteady or ()), *old, *new, *reshaped} if keeps_rows else None,
+        settled=settled,
         samples=counted.samples,
     )
 
@@ -104,7 +111,7 @@ def _columns(
         one = ColumnDiff(
             name=(after if name in after.columns else before).spell(name),
             changed=counts.get(name, 0),
-            sum_change=_share(*sums[name]) if name in sums and name in counts else None,
+            sum_change=_share(*sums[name]) if name in sums else None,
         )
         typed = replace(one, type_before=before.types.get(name), type_after=after.types.get(name))
         if name not in before.columns:

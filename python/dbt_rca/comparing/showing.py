@@ -1,13 +1,12 @@
 """Masks the samples. A column is private if it is so in either version."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from dbt_rca.comparing.outcomes import Outcome
-from dbt_rca.comparing.versions import Version, Versions
+from dbt_rca.comparing.versions import Versions
 from dbt_rca.config.secrets import MASK
 from dbt_rca.domain.diff import ColumnDiff, ModelDiff, ValueChange
 from dbt_rca.domain.incident import Value
@@ -15,22 +14,6 @@ from dbt_rca.domain.reading import ReadError
 from dbt_rca.sql.flatten import Untraceable
 from dbt_rca.sql.relations import Stored
 from dbt_rca.trace.tracer import Tracer
-
-
-@dataclass(frozen=True)
-class CompiledAlready:
-    """A `Compiler` that starts no dbt."""
-
-    version: Version
-
-    def compile(self, node_ids: Sequence[str], *, full_refresh: bool) -> Mapping[str, str]:
-        nodes, later = self.version.project.nodes, self.version.side.compiled.increments
-        known = {each: nodes[each].compiled_code for each in node_ids if each in nodes}
-        found = known if full_refresh else {n: later.get(n, sql) for n, sql in known.items()}
-        return {each: sql for each, sql in found.items() if sql}
-
-    def compile_at(self, commit: str, node_ids: Sequence[str]) -> Mapping[str, str]:
-        return {}
 
 
 class Masker:
@@ -74,8 +57,7 @@ class Masker:
     @cached_property
     def _tracers(self) -> list[Tracer]:
         versions = (self._both.head, self._both.base)
-        marked = (v for v in versions if any(node.has_pii for node in v.project.nodes.values()))
-        return [Tracer(one.project, one.as_built, CompiledAlready(one)) for one in marked]
+        return [v.tracer for v in versions if any(n.has_pii for n in v.project.nodes.values())]
 
 
 def _is_private(tracer: Tracer, node_id: str, name: str) -> bool:

@@ -18,7 +18,8 @@ SIDE = column("rca_side")
 _FLOATS = (exp.DType.FLOAT, exp.DType.DOUBLE)
 _NUMBERS = (*exp.DataType.INTEGER_TYPES, *exp.DataType.REAL_TYPES)
 _MOMENTS = (exp.DType.DATE, exp.DType.TIMESTAMP, exp.DType.TIMESTAMPNTZ, exp.DType.DATETIME)
-_ORDERED = (*_NUMBERS, *_MOMENTS, exp.DType.TIMESTAMPTZ, exp.DType.TEXT, exp.DType.VARCHAR)
+_TEXTS = (exp.DType.TEXT, exp.DType.VARCHAR)
+_ORDERED = (*_NUMBERS, *_MOMENTS, *_TEXTS, exp.DType.TIMESTAMPTZ)
 
 
 class QuickDigests(Digests):
@@ -78,6 +79,11 @@ class Pair:
     def common(self) -> list[str]:
         return [name for name in self.after.columns if name in self.before.columns]
 
+    @property
+    def keeps_order(self) -> bool:
+        """A `select *` in a union reads columns by their place."""
+        return self.common == [name for name in self.before.columns if name in self.common]
+
     @cached_property
     def digests(self) -> Digests:
         return QuickDigests.of(self.tracer)
@@ -105,6 +111,13 @@ class Pair:
     def is_retyped(self, name: str) -> bool:
         return self.before.types[name] != self.after.types[name]
 
+    def is_reshaped(self, name: str) -> bool:
+        return name not in self.common or self.is_retyped(name)
+
+    def is_plain(self, name: str) -> bool:
+        """Its values are equal for the engine just if they are for us. Text may be collated."""
+        return not (self._form(name) or self.is_float(name) or self._both(name, _TEXTS))
+
     def is_number(self, name: str) -> bool:
         return self._both(name, _NUMBERS)
 
@@ -112,10 +125,12 @@ class Pair:
         return self._form(name) == "double" or self._both(name, _FLOATS)
 
     def _comparable(self, name: str, kind: str) -> Expr:
-        form = self._form(name)
+        form, engine = self._form(name), self.digests.engine
         if form == "text":
-            return as_text(self.digests.engine.text(column(name), kind))
-        return exp.cast(column(name), form) if form else column(name)
+            return engine.exact(as_text(engine.text(column(name), kind)))
+        if form:
+            return exp.cast(column(name), form)
+        return engine.exact(column(name)) if self._both(name, _TEXTS) else column(name)
 
     def _form(self, name: str) -> str | None:
         """What both sides are cast to, if they cannot be compared as they are."""

@@ -13,6 +13,7 @@ from dbt_rca.domain.diff import TestDiff, TestStatus
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.reading import QueryFailed
 from dbt_rca.sql.build import named
+from dbt_rca.sql.conditions import spelled
 from dbt_rca.sql.flatten import Untraceable
 from dbt_rca.sql.splicing import words_of
 from dbt_rca.worlds.replay import Status, Symptom, replay
@@ -49,7 +50,7 @@ class Tests:
                 continue
             if test.kind == "test":
                 self._compare(test, is_gone=test_id in gone)
-            elif test.kind == "unit_test" and {test_id, test.tested_node} & both.edited:
+            elif test.kind == "unit_test" and test_id not in gone and self._may_see_it(test):
                 self.unknown.append(test_id)
 
     def result(self, version: Version, test_id: str) -> Result:
@@ -66,7 +67,7 @@ class Tests:
         try:
             with walk.session(test):
                 table = version.replayed(test)
-                if (test.config.get("fail_calc") or "count(*)") == "count(*)":
+                if _counts_rows(test):
                     rows = exp.Select(expressions=named({"n": exp.convert(1)}), from_=source(table))
                     failing = tracer.graph.define("rca_failing", rows)
                 else:
@@ -78,6 +79,14 @@ class Tests:
             raise Untraceable("it could not be run")
         failures = replayed.failures
         return Result(_STATUSES[replayed.status], None if failures is None else int(failures))
+
+    def _may_see_it(self, unit: Node) -> bool:
+        """A unit test brings its own rows, and takes only their columns from the warehouse."""
+        both = self.walk.both
+        read = {unit.id, *unit.parents, *both.head.project.parents(unit.tested_node or unit.id)}
+        shapes = (one.diff.columns for each in read if (one := self.walk.outcomes.get(each)))
+        is_reshaped = any(one.change != "values" for columns in shapes for one in columns)
+        return is_reshaped or not both.edited.isdisjoint([unit.id, *unit.parents])
 
     def _compare(self, test: Node, *, is_gone: bool) -> None:
         walk, both = self.walk, self.walk.both
@@ -109,13 +118,25 @@ class Tests:
         if any(outcome.base_fails for outcome in changed):
             return False
         words = words_of(test.compiled_code or "", walk.tracer.reader.dialect)
-        if all(one.unsteady is not None and words.isdisjoint(one.unsteady) for one in changed):
+        unsteady = [one.unsteady for one in changed]
+        if all(names is not None and words.isdisjoint(map(str.lower, names)) for names in unsteady):
             return True
-        if len(test.parents) > 1 or (check and check.name == "relationships"):
+        if (
+            len(test.parents) > 1
+            or not check
+            or check.name == "relationships"
+            or not _counts_rows(test)
+        ):
             return False
+        pair, diff = changed[0].pair, changed[0].diff
+        if pair and (check.name, spelled(check.column or "", pair.common)) in changed[0].settled:
+            return True
         # If it finds nothing in the side that has all rows of the other, it finds nothing there.
-        diff = changed[0].diff
         if diff.columns or diff.volatile or diff.rows.changed != 0:
             return False
         larger = both.base if not diff.rows.added else None if diff.rows.removed else both.head
         return larger is not None and self.result(larger, test.id).failures == 0
+
+
+def _counts_rows(test: Node) -> bool:
+    return (test.config.get("fail_calc") or "count(*)") == "count(*)"

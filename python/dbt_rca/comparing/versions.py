@@ -1,6 +1,6 @@
 """Each node of the base and of the working tree, as a table that can be read without a build."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from graphlib import TopologicalSorter
@@ -17,6 +17,7 @@ from dbt_rca.domain.reading import Reader
 from dbt_rca.domain.sides import Side
 from dbt_rca.sql.flatten import Untraceable
 from dbt_rca.sql.splicing import reading
+from dbt_rca.trace.tracer import Tracer
 from dbt_rca.worlds.unbuilt import Unbuilt
 
 
@@ -94,6 +95,20 @@ class Version:
     def as_built(self) -> Reader:
         """The warehouse, as it would be after a build of this version."""
         return self.both.unbuilt.view(self._named_in)
+
+    @cached_property
+    def tracer(self) -> Tracer:
+        return Tracer(self.project, self.as_built, self)
+
+    def compile(self, node_ids: Sequence[str], *, full_refresh: bool) -> Mapping[str, str]:
+        """It is a `Compiler` that starts no dbt."""
+        nodes, later = self.project.nodes, self.side.compiled.increments
+        known = {each: nodes[each].compiled_code for each in node_ids if each in nodes}
+        found = known if full_refresh else {n: later.get(n, sql) for n, sql in known.items()}
+        return {each: sql for each, sql in found.items() if sql}
+
+    def compile_at(self, commit: str, node_ids: Sequence[str]) -> Mapping[str, str]:
+        return {}
 
     @cached_property
     def as_refreshed(self) -> Project:

@@ -48,7 +48,7 @@ def volatile_columns(
     pair = Pair(tracer, *twice)
     sums = checksums_of(pair, pair.common)
     found = set(sums.columns)
-    if sums.before != sums.after or (len(found) == len(pair.common) > 1):
+    if len(set(sums.rows())) > 1 or (len(found) == len(pair.common) > 1):
         raise Untraceable("its rows are drawn at random")
     if key and found.isdisjoint(key):  # A random order deals the same values to other rows.
         found |= set(checksums_of(pair, pair.common, key).columns)

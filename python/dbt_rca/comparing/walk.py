@@ -10,18 +10,19 @@ from dbt_rca.comparing.contracts import contract_broken
 from dbt_rca.comparing.edits import WRITING_SETTINGS, read_by, settings_changed
 from dbt_rca.comparing.obstacles import obstacle_between
 from dbt_rca.comparing.outcomes import Outcome, compared, unknown, would_not_run
+from dbt_rca.comparing.reach import may_read
 from dbt_rca.comparing.tables import Pair, count_of, described, fault_of
 from dbt_rca.comparing.versions import Version, Versions, WouldNotRun, in_build_order
 from dbt_rca.domain.diff import ModelDiff, ModelStatus, RowDiff
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.reading import BudgetSpent, QueryFailed
 from dbt_rca.sql.flatten import Untraceable
+from dbt_rca.trace.reach import ROWS
 from dbt_rca.trace.tracer import Tracer
 from dbt_rca.worlds.unbuilt import NoVerdict, without_names
 
 NO_ANSWER = (Untraceable, BudgetSpent, NoVerdict)
 _UNDEFINED_FUNCTION = re.compile(r"(function|macro)\b.*\b(does not exist|not registered)", re.I)
-_UNTOUCHED = RowDiff(added=0, removed=0, changed=0)
 
 
 class Walk:
@@ -42,7 +43,8 @@ class Walk:
             if node.holds_data and node.kind != "source":
                 self._progress(f"Comparing {node.label}")
                 self.outcomes[node.id] = outcome = self._outcome(node)
-                if outcome.diff.status is ModelStatus.SAME:
+                keeps_order = outcome.pair is None or outcome.pair.keeps_order
+                if outcome.diff.status is ModelStatus.SAME and keeps_order:
                     self.both.same.add(node.id)
 
     def hidden_by(self, node: Node) -> str | None:
@@ -72,7 +74,7 @@ class Walk:
         if why := self.hidden_by(node):
             outcome = unknown(node, why)
         elif self.is_untouched(node):
-            outcome = Outcome(ModelDiff(node=node.id, status=ModelStatus.SAME, rows=_UNTOUCHED))
+            outcome = Outcome(_untouched(node))
         else:
             try:
                 with self.session(node):
@@ -108,7 +110,23 @@ class Walk:
 
     def _side_by_side(self, node: Node, before: str, after: str) -> Outcome:
         pair = Pair(self.tracer, *(described(self.tracer, t, node.id) for t in (before, after)))
+        if self._is_out_of_reach(pair, node):
+            return Outcome(_untouched(node), pair=pair, unsteady=set())
         return compared(pair, self.both.unbuilt, [self.both.head.project, self.both.base.project])
+
+    def _is_out_of_reach(self, pair: Pair, node: Node) -> bool:
+        """Its parents keep their rows, and it reads none of the columns that differ."""
+        both = self.both
+        columns = {
+            above: one.unsteady or {ROWS}
+            for above in both.head.project.ancestors(node.id)
+            if (one := self.outcomes.get(above)) and above not in both.same
+        }
+        if node.id in both.edited or any(ROWS in columns.get(p, ()) for p in node.parents):
+            return False
+        if list(pair.before.types.items()) != list(pair.after.types.items()):
+            return False
+        return not any(may_read(version, node, columns) for version in (both.base, both.head))
 
     def _fault_in(self, version: Version, node: Node) -> Exception | None:
         try:
@@ -206,6 +224,11 @@ def as_clause(error: object) -> str:
     lines = [line.strip() for line in without_names(str(error)).splitlines() if line.strip()]
     first = lines[0].rstrip(".") if lines else "no reason was given"
     return first[0].lower() + first[1:] if isinstance(error, BudgetSpent) else first
+
+
+def _untouched(node: Node) -> ModelDiff:
+    rows = RowDiff(added=0, removed=0, changed=0)
+    return ModelDiff(node=node.id, status=ModelStatus.SAME, rows=rows)
 
 
 def _may_create(node: Node) -> bool:

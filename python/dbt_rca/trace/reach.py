@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from graphlib import TopologicalSorter
 
+from sqlglot import exp
+
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.project import Node
 from dbt_rca.sql.build import Expr
@@ -83,6 +85,12 @@ def deciding(graph: Graph, step: Relation) -> list[Place]:
     parts += [
         *(step.group_keys or ()),
         *step.distinct_on,
-        *(step.outputs.values() if step.is_distinct else ()),
+        *(step.outputs.values() if step.is_distinct or _picks_by_all(step) else ()),
     ]
     return list(places_in(graph, step, *parts))
+
+
+def _picks_by_all(step: Select) -> bool:
+    order = step.body.args.get("order")
+    keys = order.expressions if order and step.picks_rows else ()
+    return any(isinstance(key.this, exp.Var) and key.this.name.upper() == "ALL" for key in keys)

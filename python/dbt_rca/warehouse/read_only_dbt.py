@@ -6,6 +6,8 @@ is compiled. If dbt lacks anything that is replaced here, the program ends befor
 The arguments `sides FILE` compile the versions of the project that the file lists.
 """
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -22,6 +24,8 @@ _RENDERING: ContextVar[str | None] = ContextVar("rendering", default=None)
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # Nearly all that dbt makes stays, so collecting often only costs.
+    atexit.register(gc.freeze)
     from dbt.cli.main import cli
 
     notes, home = map(Path, sys.argv[1:3])

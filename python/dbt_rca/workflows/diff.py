@@ -93,7 +93,6 @@ def with_causes(
     red = [test for test in tests if test.after in ("warn", "fail") and test.before != "fail"]
     if not red:
         return tuple(tests)
-    from dbt_rca.comparing.showing import CompiledAlready
     from dbt_rca.diagnose import diagnose
     from dbt_rca.diagnose.run_context import GoodRun, RunContext
 
@@ -112,7 +111,7 @@ def with_causes(
         project=both.head.as_refreshed,
         run=replace(good, status=Status.FAILED, results=(*built, *failed)),
         reader=both.head.as_built,
-        compiler=CompiledAlready(both.head),
+        compiler=both.head,
         last_good=GoodRun(project=both.base.as_refreshed, run=good),
     )
     if workspace:

@@ -6,7 +6,19 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from dbt_rca.domain.plan import RowCounts
-from dbt_rca.sql.build import Expr, choice, column, greatest, select, total, union_all, when
+from dbt_rca.sql.build import (
+    Expr,
+    choice,
+    column,
+    greatest,
+    is_null,
+    named,
+    numbered,
+    select,
+    total,
+    union_all,
+    when,
+)
 from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.tracer import Tracer
 from dbt_rca.worlds.values import Digests
@@ -35,7 +47,7 @@ class Delta:
         row = digests.identity(self.values)
         marks = {KEY.name: digests.identity(self.key) if self.key else row, "rca_row": row}
         sides = ((self.before, -1), (self.after, 1))
-        followed = {f"rca_followed{at}": value for at, value in enumerate(self.followed)}
+        followed = numbered(self.followed, "rca_followed")
         marks |= {**self.carried, **followed}
         both = union_all(*(rows.select({**marks, "rca_n": exp.convert(n)}) for rows, n in sides))
         kept = {name: greatest(column(name)) for name in followed}
@@ -52,6 +64,22 @@ class Delta:
             carried[f"old{at}"] = greatest(when(n < 0, column(name)))
             carried[f"new{at}"] = greatest(when(n > 0, column(name)))
         return select({KEY.name: KEY, **sums, **carried}, rows).group_by(KEY)
+
+    def joined(self) -> exp.Select:
+        """As `keys` if no side repeats one, but with those that do not differ too."""
+        key = (self.digests or Digests.of(self.tracer)).identity(self.key)
+        marks = {KEY.name: key, **self.carried, **numbered(self.followed, "rca_followed")}
+        outputs: dict[str, Expr] = {
+            name: exp.func("coalesce", column(name, "a"), column(name, "b"))
+            for name in (KEY.name, *self.carried)
+        }
+        for side, alias, age in ((LOST, "a", "old"), (GAINED, "b", "new")):
+            outputs[side.name] = choice([(is_null(column(KEY.name, alias)), 0)], 1)
+            for at in range(len(self.followed)):
+                outputs[f"{age}{at}"] = column(f"rca_followed{at}", alias)
+        same = column(KEY.name, "a").eq(column(KEY.name, "b"))
+        query = exp.select(*named(outputs)).from_(self.before.select(marks).subquery("a"))
+        return query.join(self.after.select(marks).subquery("b"), on=same, join_type="full")
 
     def counts(self, where: Expr | None = None) -> RowCounts:
         changed = choice([(LOST < GAINED, LOST)], GAINED)

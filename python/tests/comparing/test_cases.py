@@ -71,12 +71,90 @@ def test_nothing_is_asked_below_a_model_that_is_the_same():
     assert len(base.statements) == 1
 
 
+def test_nothing_is_asked_of_a_model_that_reads_no_changed_column():
+    below = "with f as (select * from {fct}) select id % 2 as odd, count(*) as n from f group by 1"
+    base, head = (shop(sql, below) for sql in (ALL, ALL.replace("cents", "-cents as cents")))
+    found = by_name(diff_of(base, head))["below"]
+    assert (found.status, found.rows.before) == ("same", None)
+
+
+@pytest.mark.parametrize(
+    "below",
+    [
+        "select * from {fct}",
+        "select cast(f as text) as whole from {fct} as f",
+        "select id, sum(columns('^c')) from {fct} group by id",
+        "select #2 as second from {fct}",
+        "select b from {fct} as f (a, b, c)",
+        "select count(*) as n from (select distinct * exclude (id, email) from {fct})",
+        "select id from (select * exclude (id), id from {fct} order by all limit 1)",
+        "select count(*) as n from {fct} natural join {orders}",
+        "select count(*) as n from (select * from {fct} except select * from {orders})",
+        "select max(c) as c from (select 0 as a, 0 as c, '' as e union all select * from {fct})",
+        "select count(*) as n from {fct} as f, {orders} as o where f = o",
+        "select count(*) as n from {orders} as o where exists (from {fct} as f where f = o)",
+        "select id, (select max(x) from (select f.*) as t (i, x, e)) as m from {fct} as f",
+    ],
+)
+def test_a_changed_column_counts_also_where_it_is_not_named(below):
+    edit = ALL.replace("cents", "cast(-(id > 3)::int as bigint) as cents")
+    assert by_name(diff_of(shop(below=below), shop(edit, below)))["below"].status == "changed"
+
+
+def test_a_changed_column_passes_through_an_ephemeral_model():
+    base, head = (shop(sql) for sql in (ALL, ALL.replace("cents", "-cents as cents")))
+    for w in (base, head):
+        w.model("passing", "select * from {fct}", "ephemeral")
+        w.model("last", "select * from {passing}")
+    assert by_name(diff_of(base, head))["last"].status == "changed"
+
+
+def test_columns_in_another_order_change_a_union_below():
+    below = "select * from {fct} union all select 1, 2"
+    base, head = (
+        shop(f"select {names} from {{orders}}", below) for names in ("id, cents", "cents, id")
+    )
+    assert [model.status for model in diff_of(base, head).models] == ["same", "changed"]
+
+
+@pytest.mark.parametrize("keyed", [True, False])
+def test_values_that_swap_between_rows_that_look_alike_reach_what_reads_them(keyed):
+    sql = "select 1 as id, id as a, {} as b, {} as cents from {{orders}}"
+    below = "select sum(a * b) as total from {fct}"
+    base, head = (shop(sql.format(*v), below, keyed=keyed) for v in (("id", 0), ("8 - id", 1)))
+    assert by_name(diff_of(base, head))["below"].status == "changed"
+
+
+@pytest.mark.parametrize(
+    ("more", "rows", "after"),
+    [
+        ("(9, 0, '')", (1, 0, 0), []),
+        ("(9, 0, ''), (9, 0, '')", (2, 0, 0), ["fail"]),
+        ("(8, 0, '')", (1, 0, 0), ["fail"]),
+    ],
+)
+def test_a_repeated_key_is_counted_once_and_fails_its_test(more, rows, after):
+    found = diff_of(shop(), shop(f"{ALL} union all values {more}"))
+    assert astuple(by_name(found)["fct"].rows)[2:] == rows
+    assert [test.after for test in found.tests] == after
+
+
+def test_a_large_table_has_samples_of_a_column_that_seldom_changes():
+    sql = "select i as id, {} as cents, {} as rare from range(110000) t(i)"
+    base, head = shop(sql.format("i", 0)), shop(sql.format("i + 1", "(i = 77)::int"))
+    cents, rare = by_name(diff_of(base, head))["fct"].columns
+    assert (cents.changed, rare.changed) == (110_000, 1)
+    assert [astuple(sample) for sample in rare.samples] == [({"id": 77}, 0, 1)]
+    assert {sample.after - sample.key["id"] for sample in cents.samples} == {1}
+
+
 @pytest.mark.parametrize(
     ("before", "after", "changed"),
     [
         ("cast(-1 as hugeint)", "cast(0 as hugeint)", 9),
         ("id", "8 - id", 8),
         ("cast(null as text)", "''", 9),
+        ("'a' collate nocase", "'A' collate nocase", 9),
         ("[1, 2]", "[2, 1]", 9),
         ("1e0 * cents", "1e0 * cents + 1e-6", 9),
         ("0.1e0 * 3 * cents", "0.3e0 * cents", 0),

@@ -104,8 +104,13 @@ def closing(diff: Diff) -> str:
 def notes_of(diff: Diff, context: Context) -> list[str]:
     volatile = [f"{context.label(m.node)}.{name}" for m in diff.models for name in m.volatile]
     notes = [f"Volatile, and so not compared: {listed(volatile)}."] if volatile else []
-    if diff.unknown_tests:
-        notes.append(f"Not replayed: {listed(context.labels(diff.unknown_tests))}.")
+    units = [one for one in diff.unknown_tests if one.startswith("unit_test.")]
+    if others := [one for one in diff.unknown_tests if one not in units]:
+        notes.append(f"Not replayed: {listed(context.labels(others))}.")
+    if units:
+        notes.append(
+            f"Unit tests are never replayed. Run {listed(context.labels(units))} with dbt."
+        )
     return [*diff.notes, *notes]
 
 

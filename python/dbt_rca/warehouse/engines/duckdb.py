@@ -81,6 +81,9 @@ class DuckDb(Engine):
         mixed = exp.Anonymous(this="hash", expressions=[hashed])
         return exp.cast(exp.BitwiseRightShift(this=mixed, expression=exp.convert(1)), "bigint")
 
+    def exact(self, text: exp.Expr) -> exp.Expr:
+        return exp.Collate(this=text, expression=exp.to_identifier("C", quoted=True))
+
     def hashable(self, value: exp.Expr, kind: str) -> exp.Expr:
         """The halves of a 128-bit number cancel out in its hash, as those of -1 and 0 do."""
         digits = re.match(r"DECIMAL\((\d+)", kind)

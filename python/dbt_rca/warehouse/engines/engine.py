@@ -57,6 +57,10 @@ class Engine:
         """For a number, time or text: what has the same `quick_hash` only for equal values."""
         return value
 
+    def exact(self, text: exp.Expr) -> exp.Expr:
+        """Equal only to the same characters, whatever the collation of its column."""
+        return text
+
     def _from_hex(self, text: exp.Expr, digits: int) -> exp.Expr:
         return exp.DPipe(this=exp.Literal.string("0x"), expression=text)
 

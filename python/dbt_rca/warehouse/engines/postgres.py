@@ -12,6 +12,7 @@ from dbt_rca.warehouse.engines.engine import Engine, Execute
 from dbt_rca.warehouse.engines.views import FilteredView, Upkeep
 
 _NUMERIC, _TEXTS, _MOST_DIGITS = 1700, (1042, 1043), 1000
+_MOST_IN_TURN, _NULL = 8, "rca_null_5f3a"
 
 
 class PostgresDriver(Driver):
@@ -106,9 +107,16 @@ class Postgres(Engine):
 
     def quick_hash(self, values: Sequence[exp.Expr]) -> exp.Expr:
         """Of text, since Postgres hashes a number without its sign."""
-        row = exp.cast(exp.Anonymous(this="row", expressions=[v.copy() for v in values]), "text")
-        hashed = exp.Anonymous(this="hashtextextended", expressions=[row, exp.convert(0)])
+        # Writing a row out costs more than hashing a few values in turn.
+        row = exp.Anonymous(this="row", expressions=[value.copy() for value in values])
+        hashed: exp.Expr = exp.convert(0)
+        for value in values if len(values) <= _MOST_IN_TURN else [row]:
+            text = exp.func("coalesce", exp.cast(value, "text"), exp.Literal.string(_NULL))
+            hashed = exp.Anonymous(this="hashtextextended", expressions=[text, hashed])
         return exp.paren(exp.BitwiseAnd(this=hashed, expression=exp.convert(2**63 - 1)))
+
+    def exact(self, text: exp.Expr) -> exp.Expr:
+        return exp.Collate(this=text, expression=exp.to_identifier("C", quoted=True))
 
     def hashable(self, value: exp.Expr, kind: str) -> exp.Expr:
         is_scaled = kind.startswith("numeric")
