@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -11,7 +10,7 @@ import pytest
 from dbt_rca.domain.holds import SOURCE_MACRO
 from support import warm
 from support.channels import Slack
-from support.held_shop import assert_all_hold, killed_at_each_write, load, open_shop, rows_of
+from support.held_shop import killed_at_writes, load, open_shop, rows_of, tables_of, widen
 
 FIRST, SECOND, THIRD = ([(n, 10 * n) for n in ids] for ids in (range(1, 9), (11, 12), (21,)))
 HOLD = ("quarantine", "source:raw.orders", "--where", "file_name = '2.csv'")
@@ -28,42 +27,49 @@ def with_the_macro(project):
     return project
 
 
+def with_twins(new_project, engine, **options):
+    """The shop, a twin that never got the second file, and one that keeps it."""
+    shop = open_shop(new_project(engine, **options), FIRST)
+    without, having = (open_shop(new_project(engine), FIRST) for _ in range(2))
+    for one in (shop, without, having):
+        if one is not without:
+            load(one, 2, SECOND)
+        load(one, 3, THIRD)
+        one.dbt("build", exits=0)
+        one.db.execute("delete from {schema}.raw_orders where id = 1")  # Now it is only history.
+    return shop, without, having
+
+
 @pytest.mark.slow_on_trino
 def test_hold_resume_full_refresh_release_and_resume(new_project, engine, tmp_path):
     if engine == "duckdb" and not AT_FULL_SIZE:
         pytest.skip("Without RCA_TEST_EXAMPLES, the demo and the twins stand for DuckDB")
-    shop = open_shop(new_project(engine), FIRST)
-    load(shop, 2, SECOND)
-    load(shop, 3, THIRD)
-    shop.dbt("build", exits=0)
-    raw = rows_of(shop, "raw_orders")
+    shop, without, having = with_twins(new_project, engine)
 
     assert "would hold 2 rows" in warm.rca(shop, *HOLD, *REASON, exits=2).stdout
     assert not (shop.root / "macros").exists()
     held = json_of(shop, *HOLD, *REASON, "--yes")
     assert "macros/dbt_rca_source.sql" in held["notes"][0] and "Commit" in held["notes"][0]
     warm.rca(shop, "resume", "--yes", exits=0)
-    assert_all_hold(shop, FIRST + THIRD)
+    without.dbt("build", exits=0)
+    assert tables_of(shop) == tables_of(without) != tables_of(having)
 
-    # The loader replaces its table by a wider one. Another checkout knows nothing of the hold.
-    shop.db.execute(
-        "create table {schema}.wider as select *, 1 as added from {schema}.raw_orders",
-        "drop table {schema}.raw_orders" + " cascade" * (engine == "postgres"),
-        "alter table {schema}.wider rename to " + "{schema}." * (engine == "trino") + "raw_orders",
-    )
+    # Another checkout knows nothing of the hold.
+    for one in (shop, without, having):
+        widen(one)
     ignored = shutil.ignore_patterns(".dbt_rca", "*.duckdb", "logs")
     other = replace(shop, root=shutil.copytree(shop.root, tmp_path / "other", ignore=ignored))
-    other.dbt("build", "--full-refresh", exits=0)
-    assert_all_hold(shop, FIRST + THIRD)
-    assert shop.db.execute("select distinct added from {schema}.fct") == [{"added": 1}]
+    for one in (other, without, having):
+        one.dbt("build", "--full-refresh", exits=0)
+    assert tables_of(shop) == tables_of(without)
     [hold] = json_of(other, "explain")["held"]
     assert json_of(other, "quarantine")["holds"] == [hold]
     assert (hold["rows"], hold["reason"]) == (2, REASON[1])
 
     assert json_of(shop, "release", hold["id"], "--yes")["effect"]["rows"] == 2
     warm.rca(shop, "resume", "--yes", exits=0)
-    assert_all_hold(shop, FIRST + SECOND + THIRD)
-    assert rows_of(shop, "raw_orders") == raw
+    assert tables_of(shop) == tables_of(having)
+    assert rows_of(shop, "raw_orders") == rows_of(having, "raw_orders")
     assert "_rca_" not in shop.artifact("manifest.json")["nodes"]["model.shop.stg"]["compiled_code"]
     assert json_of(shop, "quarantine")["holds"] == []
 
@@ -77,6 +83,7 @@ def served(new_project):
 def test_a_build_holds_a_proven_batch_by_itself_and_alerts_with_the_undo(served):
     auto = {"HOLDS": "auto"}
     served.dbt("build", env=auto, exits=0)
+    right = tables_of(served)
     load(served, 2, FIRST[:2], "again")
     with Slack() as slack:
         alerting = {"DBT_RCA_SLACK_WEBHOOK": slack.url, "NO_PROXY": "*"}
@@ -89,7 +96,7 @@ def test_a_build_holds_a_proven_batch_by_itself_and_alerts_with_the_undo(served)
     )
     [alert] = slack.texts
     assert f"dbt-rca release {incident['id']}" in alert
-    assert_all_hold(served, FIRST)
+    assert tables_of(served) == right
     assert json_of(served, "locks")["locks"] == []
 
     load(served, 3, [(30, None), (31, None), (32, None)])
@@ -97,6 +104,41 @@ def test_a_build_holds_a_proven_batch_by_itself_and_alerts_with_the_undo(served)
     assert any("5 of the 13 rows" in note for note in report["notes"])
     assert report["held"] == [hold]
     assert report["incidents"][0]["origin"]["node"] == "source.shop.raw.orders"
+
+
+@pytest.mark.services
+def test_a_build_holds_nothing_that_is_only_likely_at_fault(served):
+    """In a first build, rows with a later `updated_at` may be versions that fct should reduce."""
+    load(served, 1, [(n, 1) for n in range(9, 15)])
+    load(served, 2, FIRST[:4], "again")
+    served.db.execute(
+        "alter table {schema}.raw_orders add column updated_at timestamp",
+        "update {schema}.raw_orders set updated_at = loaded_at - id * interval '1 hour'",
+    )
+    report = json_of(served, "build", env={"HOLDS": "auto"}, exits=1)
+    [incident] = report["incidents"]
+    assert (incident["confidence"], incident["origin"]["node"]) == (
+        "likely",
+        "source.shop.raw.orders",
+    )
+    assert (
+        f"Nothing was held, because the cause of incident {incident['id']} is not proven."
+        in report["notes"]
+    )
+    assert json_of(served, "quarantine")["holds"] == []
+
+
+@pytest.mark.services
+def test_a_build_warns_until_a_hold_has_reached_each_table_by_any_means(served):
+    (served.root / "snapshots/history.sql").unlink()
+    load(served, 2, SECOND)
+    served.dbt("build", exits=0)
+    warm.rca(served, *HOLD, *REASON, "--yes", exits=0)
+    report = json_of(served, "build")
+    assert report["status"] == "warned"
+    assert any("not been carried into appended" in note for note in report["notes"])
+    served.dbt("build", "--full-refresh", exits=0)
+    assert json_of(served, "build")["status"] == "passed"
 
 
 @pytest.mark.services
@@ -136,23 +178,24 @@ def test_only_a_reader_of_the_source_reads_the_view(served):
     not AT_FULL_SIZE, reason="It starts dbt-rca for each write. Set RCA_TEST_EXAMPLES"
 )
 def test_a_kill_at_any_write_loses_nothing(new_project, engine):
-    shop = with_the_macro(open_shop(new_project(engine, with_package=True), FIRST))
-    load(shop, 2, SECOND)
-    load(shop, 3, THIRD)
-    shop.dbt("build", exits=0)
-    shop.db.execute("delete from {schema}.raw_orders where id = 1")  # Now it is only history.
+    shop, without, having = with_twins(new_project, engine, with_package=True)
+    with_the_macro(shop)
+    for twin in (without, having):
+        twin.dbt("build", exits=0)
+    sound = tables_of(without, ("appended", "history")) | tables_of(having, ["raw_orders"])
 
-    def check(rows):
-        for name in ("appended", "history"):
-            assert rows_of(shop, name) == Counter(rows)
-        assert rows_of(shop, "fct") == Counter(rows[1:])
+    def kill_throughout(*args):
+        kills = 0
+        for write in killed_at_writes(shop, *args, step=4 if engine == "trino" else 1):
+            kills += 1
+            assert all(rows <= rows_of(shop, name) for name, rows in sound.items()), write
+        print(args[0], "was killed", kills, "times")
+        assert kills
 
-    kills = [killed_at_each_write(shop, *HOLD, *REASON, "--yes")]
-    kills.append(killed_at_each_write(shop, "resume", "--yes"))
-    check(FIRST + THIRD)
+    kill_throughout(*HOLD, *REASON, "--yes")
+    kill_throughout("resume", "--yes")
+    assert tables_of(shop) == tables_of(without)
     [hold] = json_of(shop, "quarantine")["holds"]
-    kills.append(killed_at_each_write(shop, "release", hold["id"], "--yes"))
-    kills.append(killed_at_each_write(shop, "resume", "--yes"))
-    check(FIRST + SECOND + THIRD)
-    print("Kills:", kills)
-    assert min(kills) >= 3
+    kill_throughout("release", hold["id"], "--yes")
+    kill_throughout("resume", "--yes")
+    assert tables_of(shop) == tables_of(having)

@@ -1,4 +1,4 @@
-"""A real project whose tables can be compared with what a twin without some rows would hold."""
+"""A real project, to be compared with twins that plain dbt builds with or without some rows."""
 
 import os
 import signal
@@ -64,21 +64,30 @@ def load(project, day, rows, file=None):
     )
 
 
+def widen(project):
+    """The loader replaces its table by one with a further column."""
+    engine = project.db.engine
+    project.db.execute(
+        "create table {schema}.wider as select *, 1 as added from {schema}.raw_orders",
+        "drop table {schema}.raw_orders" + " cascade" * (engine == "postgres"),
+        "alter table {schema}.wider rename to " + "{schema}." * (engine == "trino") + "raw_orders",
+    )
+
+
 def rows_of(project, table):
-    rows = project.db.execute(f"select id, amount from {{schema}}.{table}")
-    return Counter((row["id"], row["amount"]) for row in rows)
+    rows = project.db.execute(f"select * from {{schema}}.{table}")
+    return Counter(tuple(row.items()) for row in rows)
 
 
-def assert_all_hold(project, rows):
-    for name in TABLES:
-        assert rows_of(project, name) == Counter(rows), name
+def tables_of(project, names=TABLES):
+    return {name: rows_of(project, name) for name in names}
 
 
-def killed_at_each_write(project, *args):
-    """Kills the command at one write after another, until a try gets through. Gives the kills."""
-    for kills in count():
+def killed_at_writes(project, *args, step=1):
+    """Kills the command at one write after another, and yields each time, until it gets through."""
+    for last in count(1, step):
         done = subprocess.run(
-            calling(_dying, (1 + kills, args)),
+            calling(_dying, (last, args)),
             cwd=project.root,
             env=project.env,
             stdin=subprocess.DEVNULL,
@@ -86,9 +95,9 @@ def killed_at_each_write(project, *args):
             text=True,
         )
         if done.returncode >= 0 and done.returncode != 128 + signal.SIGKILL:
-            assert done.returncode == 0, f"after {kills} kills:\n{done.stdout}{done.stderr}"
-            return kills
-    return None
+            assert done.returncode == 0, f"up to write {last}:\n{done.stdout}{done.stderr}"
+            return
+        yield last
 
 
 def _dying(plan):

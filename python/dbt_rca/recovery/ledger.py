@@ -170,9 +170,17 @@ def after_shift(earlier: Aftermath, launch: Launch, shifts: Sequence[Shift]) -> 
     return replace(earlier, as_of=datetime.now(UTC), shifts=(*earlier.shifts, *shifts))
 
 
+def behind_shifts(record: Aftermath, project: Project) -> set[str]:
+    """The tables that keep history, and that a hold or a release may not have reached yet."""
+    pending = {one for shift in record.shifts for one in shift.pending} & project.nodes.keys()
+    return {one for one in pending if project.nodes[one].keeps_history}
+
+
 def after_inspection(earlier: Aftermath, right: Set[str]) -> Aftermath:
     """For a passing run, after which these suspects were found to be right."""
-    later = replace(earlier, suspects=earlier.suspects - right)
+    later = replace(
+        earlier, suspects=earlier.suspects - right, shifts=_unsettled(earlier.shifts, right)
+    )
     if not later.problems and all(later.suspects.isdisjoint(f.tables) for f in later.footprints):
         later = replace(later, footprints=())
     return later if later.has_failed else _cleared(later)

@@ -13,7 +13,7 @@ from dbt_rca.domain.invocation import Invocation
 from dbt_rca.domain.project import Project
 from dbt_rca.domain.report import Report
 from dbt_rca.domain.wording import listed
-from dbt_rca.recovery.ledger import after_inspection, after_run
+from dbt_rca.recovery.ledger import after_inspection, after_run, behind_shifts
 from dbt_rca.recovery.nodes import buildable, in_order, with_ancestors, with_descendants
 from dbt_rca.workflows.jobs import Job
 from dbt_rca.workflows.workspace import Workspace
@@ -28,10 +28,12 @@ def lingering_after(
         asking = Job.open(workspace, invocation.job, workspace.target_of_run(invocation))
         for job, record, is_stored in _records(asking, invocation):
             project, suspects = invocation.project, _suspects(record, invocation.project)
+            behind = set() if report.status.exit_code else behind_shifts(record, project)
+            suspects |= behind
             ran = {result.node for result in invocation.run.results}
             touched = any(ran.intersection(one.symptoms) for one in record.incidents)
             is_concerned = job.name == asking.name or touched or not ran.isdisjoint(suspects)
-            if is_concerned and still_open(record, project, suspects, report):
+            if is_concerned and (behind or still_open(record, project, suspects, report)):
                 can_read = read and not invocation.signalled
                 wrong = _inspected(job, record, suspects) if can_read else suspects
                 if is_stored and job.name == asking.name:
@@ -80,7 +82,7 @@ def _records(asking: Job, invocation: Invocation) -> Iterator[tuple[Job, Afterma
         name for name, target in asking.aftermaths.known() if target.may_be(asking.target)
     }:
         job = asking.on(asking.target, name)
-        if (record := job.aftermath()).has_failed and record.incidents:
+        if (record := job.aftermath()).has_failed and (record.incidents or record.shifts):
             is_stored = name == asking.name and record.as_of >= (run.started_at or record.as_of)
             if is_stored or record.as_of < (run.finished_at or record.as_of):
                 yield job, record if is_stored else after_run(record, invocation, ()), is_stored

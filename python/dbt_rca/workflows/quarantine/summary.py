@@ -14,6 +14,7 @@ from dbt_rca.domain.reading import ReadError
 from dbt_rca.domain.report import Report
 from dbt_rca.domain.run import Status
 from dbt_rca.domain.wording import counted, listed, utc
+from dbt_rca.recovery.ledger import behind_shifts
 from dbt_rca.state.holds import HeldTarget
 from dbt_rca.workflows.jobs import Job
 from dbt_rca.workflows.state import project_name
@@ -71,9 +72,8 @@ def _notes(job: Job, invocation: Invocation, holds: tuple[Hold, ...] | None) -> 
 
 def _with_debts(job: Job, invocation: Invocation, report: Report) -> Report:
     """A passing run does not carry a hold or a release into a table that keeps history."""
-    nodes, record = invocation.project.nodes, job.aftermath()
-    pending = (nodes[one] for shift in record.shifts for one in shift.pending if one in nodes)
-    behind = sorted({node.label for node in pending if node.keeps_history})
+    project = invocation.project
+    behind = sorted(map(project.label, behind_shifts(job.aftermath(), project)))
     if not behind or report.status.exit_code:
         return report
     return replace(report, status=Status.WARNED).noting(
