@@ -103,5 +103,7 @@ def _line(text: str) -> str:
 
 
 def agrees(question: str) -> bool:
-    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    # Only a terminal echoes the answer's line end.
+    end = " " if sys.stdin.isatty() else "\n"
+    print(f"{question} [y/N]", end=end, file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -37,7 +37,8 @@ class RowCounts(Struct, frozen=True, kw_only=True):
         return bool(self.added or self.changed or self.removed)
 
     def __str__(self) -> str:
-        return f"{self.added:,} added, {self.changed:,} changed, {self.removed:,} removed"
+        counts = {"added": self.added, "changed": self.changed, "removed": self.removed}
+        return ", ".join(f"{n:,} {done}" for done, n in counts.items() if n) or "no change"
 
 
 class Choice(Struct, frozen=True, kw_only=True):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
-from dbt_rca.domain.causes import Confidence
+from dbt_rca.domain.causes import Cause, Confidence
 from dbt_rca.domain.incident import (
     Dependent,
     Exposure,
@@ -28,6 +28,7 @@ _TROUBLE = {
     "warning": ("warn",),
     "skip": ("skipped",),
 }
+_REPEATS = (Cause.DUPLICATE_IN_SOURCE, Cause.DUPLICATE_LOOKUP_ROW, Cause.REDELIVERED_BATCH)
 _LONGEST_VALUE = 200
 _SEMANTIC_KINDS = ("semantic_model", "metric", "saved_query")
 
@@ -93,8 +94,12 @@ def row_text(row: Row) -> str:
     return ", ".join(f"{column} = {value_text(value)}" for column, value in row.items())
 
 
-def ref_text(ref: SourceRef) -> str:
-    return f"{row_text(ref.values)} ({counted(ref.rows, 'row')})"
+def _blamed(ref: SourceRef, incident: Incident) -> str:
+    """A repeated key names the sound row too."""
+    is_the_key = ref.node == incident.origin.node and list(ref.values) == [incident.origin.column]
+    is_repeated = incident.cause in _REPEATS and ref.by_key and is_the_key and ref.rows > 1
+    share = f"{ref.rows - 1:,} of " if is_repeated else ""
+    return f"{row_text(ref.values)} ({share}{counted(ref.rows, 'row')})"
 
 
 def refs_text(incident: Incident, context: Context) -> str:
@@ -102,7 +107,8 @@ def refs_text(incident: Incident, context: Context) -> str:
     refs = incident.source_refs
     elsewhere = {ref.node: None for ref in refs if ref.node != incident.origin.node}
     place = f" in {listed(context.labels(elsewhere))}" if elsewhere else ""
-    at_fault = listed((ref_text(ref) for ref in refs if not ref.is_first_copy), limit=3) + place
+    blamed = (_blamed(ref, incident) for ref in refs if not ref.is_first_copy)
+    at_fault = listed(blamed, limit=3) + place
     first = listed((row_text(ref.values) for ref in refs if ref.is_first_copy), limit=2)
     return f"{at_fault}, repeating {first}" if first else at_fault
 

@@ -1,5 +1,6 @@
 """`init`: plan the change, show it, and make it once the user agrees."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from datetime import UTC, date, datetime
 
@@ -7,6 +8,7 @@ from dbt_rca.dbt_io.current import parse_project
 from dbt_rca.dbt_io.profile import project_setting
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.project import Project
+from dbt_rca.domain.wording import listed
 from dbt_rca.onboarding.changes import applied
 from dbt_rca.onboarding.package import FOLDER, installation
 from dbt_rca.onboarding.properties import place
@@ -32,10 +34,11 @@ def init(workspace: Workspace, agrees: Callable[[], bool]) -> None:
         terminal.say(edit.diff(root) + "\n")
     if package_files:
         terminal.say(f"The dbt package will be copied to {FOLDER}/ and installed.\n")
+    left_out = defaultdict(list)
     for omission in omissions:
-        terminal.say(
-            f"No {omission.name} for {omission.node.label}: {omission.reason.rstrip('.')}."
-        )
+        left_out[omission.name, omission.reason.rstrip(".")].append(omission.node.label)
+    for (name, reason), labels in left_out.items():
+        terminal.say(f"No {name} for {listed(labels, len(labels), 'or')}: {reason}.")
     if not (listing or package_files or edits):
         terminal.say("Nothing to change.")
     elif not agrees():

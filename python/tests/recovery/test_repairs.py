@@ -75,7 +75,7 @@ def test_a_repair_is_followed_into_the_tables_that_were_built_from_the_repaired_
     done = shop.resume()
     assert (done.passed, day_totals(shop)) == (True, [1, 1, 1, 40])
     counts = {node: str(rows) for step in done.plan.steps for node, rows in step.rows.items()}
-    assert counts["model.shop.daily"] == "0 added, 1 changed, 0 removed"
+    assert counts["model.shop.daily"] == "1 changed"
 
 
 @pytest.mark.parametrize(("ids", "expected"), [("40, 42, 43", [10, 11, 11]), ("42", [10, -10, 10])])
@@ -298,7 +298,7 @@ def test_after_plain_dbt_the_failed_test_names_a_row_and_a_total_is_asked_about(
     shop.sql(MEND, "delete from {orders} where id < 30")
     done = shop.resume()
     assert (done.asked, amounts(shop)[41], len(amounts(shop))) == ({"daily"}, 10, 16)
-    assert str(done.executor.questions[0].rows) == "0 added, 1 changed, 0 removed"
+    assert str(done.executor.questions[0].rows) == "1 changed"
 
 
 @pytest.mark.parametrize("purged", [False, True])

@@ -5,8 +5,10 @@ from itertools import pairwise
 import pytest
 from msgspec.structs import replace
 
-from dbt_rca.domain.incident import Impact
+from dbt_rca.domain.causes import Cause
+from dbt_rca.domain.incident import Impact, SourceRef
 from dbt_rca.domain.locks import LockState
+from dbt_rca.domain.plan import RowCounts
 from dbt_rca.domain.report import Report, RunSummary
 from dbt_rca.domain.run import Status
 from dbt_rca.report import Context, render, show
@@ -195,3 +197,32 @@ def test_data_cannot_drive_a_terminal_or_a_ci_runner(name, file, verbose):
     assert "\\x1b[2J" in text
     assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]", text)
     assert not re.search(r"^\s*::error::|##\[", text, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("cause", "column", "rows"),
+    [
+        (Cause.DUPLICATE_LOOKUP_ROW, "order_id", "2 of 3 rows"),
+        (Cause.DUPLICATE_LOOKUP_ROW, "line", "3 rows"),
+        (Cause.NULL_IN_SOURCE, "order_id", "3 rows"),
+    ],
+)
+def test_of_a_repeated_key_one_row_is_not_at_fault(cause, column, rows):
+    ref = SourceRef(node=REDELIVERY.origin.node, values={"order_id": 7}, rows=3, by_key=True)
+    origin = replace(REDELIVERY.origin, column=column)
+    incident = replace(REDELIVERY, cause=cause, origin=origin, source_refs=(ref,))
+    assert f"order_id = 7 ({rows})" in render(failed(incident), "text", VERBOSE)
+
+
+def test_the_command_that_holds_rows_has_a_real_reason():
+    assert "--reason redelivered-batch" in render(failed(REDELIVERY), "text", VERBOSE)
+
+
+def test_a_plan_shows_only_the_counts_that_are_not_zero():
+    build, repair = PLAN.steps
+    rows = {model("fct_orders"): RowCounts(removed=312), model("untouched"): RowCounts()}
+    steps = replace(build, rows=rows), replace(repair, rows={model("order_events"): RowCounts()})
+    text = render(replace(PLAN, steps=steps), "text", CONTEXT)
+    assert "fct_orders  312 removed\n" in text
+    assert "untouched" not in text
+    assert "no row changes in order_events." in text

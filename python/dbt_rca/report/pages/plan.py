@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dbt_rca.domain.commands import rca_command
 from dbt_rca.domain.locks import LockState
 from dbt_rca.domain.plan import Plan, Repair, Resumed, RowCounts, Step, Undone
-from dbt_rca.domain.wording import counted, listed
+from dbt_rca.domain.wording import clipped, counted, listed
 from dbt_rca.report.context import Context
 from dbt_rca.report.page import Block, Code, Facts, Page, Paragraph, Section
 from dbt_rca.report.pages import parts
@@ -36,7 +36,7 @@ def plan_page(plan: Plan, context: Context) -> Page:
         return _resumed_page(plan, plan.resumed, context)
     facts = Facts(
         (
-            ("Lock", plan.lock.summary if plan.lock else "None is held." if plan.steps else None),
+            ("Lock", plan.lock.summary if plan.lock else None),
             *(("Fix first", fault) for fault in plan.fix_first),
             ("Rerun" if plan.steps else "Why", plan.why),
             *(("Warning", warning) for warning in plan.warnings),
@@ -60,9 +60,11 @@ def _step(number: int, step: Step, context: Context) -> Section:
     )
 
 
-def _rows(rows: Mapping[str, RowCounts], context: Context) -> tuple[Facts, ...]:
-    counts = tuple((context.label(node), str(one)) for node, one in rows.items())
-    return (Facts(counts),) if counts else ()
+def _rows(rows: Mapping[str, RowCounts], context: Context) -> tuple[Block, ...]:
+    if counts := tuple((context.label(node), str(one)) for node, one in rows.items() if one):
+        return (Facts(counts),)
+    names = listed(context.labels(rows), limit=4)
+    return (Paragraph(f"As things stand, no row changes in {names}."),) if rows else ()
 
 
 def _questions(plan: Plan, context: Context) -> Iterator[Section]:
@@ -87,7 +89,12 @@ def undone_page(undone: Undone, context: Context) -> Page:
 
 
 def _resumed_page(plan: Plan, resumed: Resumed, context: Context) -> Page:
-    verified = listed(context.labels(resumed.verified), _MOST_NAMES)
+    tests = context.labels(resumed.verified)
+    verified = (
+        listed(tests, _MOST_NAMES)
+        if context.verbose
+        else listed((clipped(name, 60) for name in tests), 3)
+    )
     facts = Facts(
         (
             ("Rebuilt", listed(context.labels(resumed.built), _MOST_NAMES)),

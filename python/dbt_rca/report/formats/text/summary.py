@@ -137,7 +137,7 @@ def _hold_command(incident: Incident, context: Context) -> str:
     if not (plan and is_in_a_source and incident.source_refs and incident.cause.can_be_held):
         return ""
     return rca_command(
-        "quarantine", plan.job, incident.id, "--reason", "why", *plan.target_arguments
+        "quarantine", plan.job, incident.id, "--reason", incident.cause, *plan.target_arguments
     )
 
 
