@@ -65,7 +65,8 @@ def seconds(passes: Callable[[], bool]) -> float:
 
 
 def finds_nothing(db: Database, sql: str) -> bool:
-    return not db.execute(sql)
+    """As under dbt, where the test turns JIT off."""
+    return not db.execute(f"set jit = off; {sql}")
 
 
 def all_pass(check: Callable[..., list[Finding]], *arguments: object) -> bool:

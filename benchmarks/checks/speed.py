@@ -4,6 +4,7 @@
 
 The two run in turns, on one thread, and the figure is the median ratio of their CPU times. Both
 must pass on the healthy tables, and fail once faults are planted. Postgres must be on this machine.
+A test turns its JIT off, so it is off for both.
 """
 
 import argparse
@@ -58,7 +59,7 @@ class Stopwatch:
         else:
             self.cursor.execute(
                 f"set max_parallel_workers_per_gather = 0; set work_mem = '256MB';"
-                f" set search_path = {database.schema}"
+                f" set jit = off; set search_path = {database.schema}"
             )
             backend = psutil.Process(connection.get_backend_pid())
             self.clock = lambda: sum(backend.cpu_times()[:2])

@@ -36,7 +36,7 @@ def growing(age):
 SERIES = {
     "empty": (series(0), "empty"),
     "low": (series(120), "low"),
-    "high": (series(250), "high"),
+    "high": (series(290), "high"),
     "slightly_low": (series(165), None),
     "slightly_high": (series(235), None),
     "quiet_weekday": (series(40, quiet_tuesdays), None),
@@ -44,6 +44,9 @@ SERIES = {
     "shut_on_that_weekday": (series(0, lambda age: steady(age) if age % 7 else 0), None),
     "growing": (series(600, growing), None),
     "growth_reversed": (series(380, growing), "low"),
+    "halved_for_days": (series(100, lambda age: steady(age) // (2 if age < 4 else 1)), "low"),
+    "doubled_again": (series(400, age_1=400), "high"),
+    "after_a_doubled_day": (series(200, age_1=400), None),
     "new_level": (series(400, lambda age: steady(age) * (2 if age < 10 else 1)), None),
     "outage_repeated": (series(0, age_7=0, age_14=0), "empty"),
     "after_outages": (series(200, age_1=0, age_2=0, age_7=0, age_14=0), None),
@@ -91,9 +94,9 @@ def test_a_failure_holds_the_period_the_limits_and_the_files(outcomes):
     row = outcomes.row("by_feed", feed="low")
     assert (row["rca_period_start"], row["rca_period_end"]) == (YESTERDAY, TODAY)
     limits = row["rca_lower"], row["rca_expected"], row["rca_upper"]
-    assert limits == pytest.approx((160, 200, 240), rel=0.02)
+    assert limits == pytest.approx((160, 205, 260), rel=0.01)
     assert (row["rca_rows"], files_of(row)) == (120, {"0.csv": 120})
-    assert row["rca_detail"] == "120 rows on 2024-06-11; expected at least 162 and about 202."
+    assert row["rca_detail"] == "120 rows on 2024-06-11; expected at least 161 and about 205."
 
 
 count_check(
@@ -198,3 +201,17 @@ def test_periods_are_cut_in_the_time_zone(outcomes, name):
 
 def test_a_time_without_a_zone_is_local_time(outcomes):
     assert outcomes.table("cut_naive", "rca_reason", "rca_rows") == [("low", 190)]
+
+
+JIT = "current_setting('jit')"
+cases.check(
+    "without_jit",
+    "counted",
+    "row_count",
+    {"where": f"""{{{{ "{JIT} = 'off'" if target.type == 'postgres' else 'true' }}}}"""},
+    min_rows=1,
+)
+
+
+def test_postgres_runs_a_check_without_jit(outcomes):
+    assert outcomes.rows("without_jit") == []

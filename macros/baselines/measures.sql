@@ -15,7 +15,7 @@
 #}
 {% macro _cells(table, groups, periods, columns, aggregates, undated=false) %}
   {%- set window = dbt_rca._between(table, periods.column, periods.since, periods.until, undated) if periods else table %}
-  {%- set counts = 'rca_age >= 0 and ' ~ dbt_rca._is_included(periods) %}
+  {%- set counts = 'rca_age >= 0' ~ (' and ' ~ dbt_rca._is_included(periods) if periods and periods.excluded else '') %}
 rca_cells as (
   select
     {{ dbt_rca._aliases(groups) }}{% for name in aggregates %}{{ name }}, {% endfor %}rca_n, rca_age as rca_own_age,
@@ -28,7 +28,6 @@ rca_cells as (
       count(*) as rca_n, rca_period_start, {{ dbt_rca._age(periods) if periods else 0 }} as rca_age
     from ({{ dbt_rca._rows(window, groups + columns + [dbt_rca._period_column(table, periods)]) }}) rca_window
     {{ dbt_rca._by('group', groups, 'rca_period_start') }}
-    {{ dbt_rca._expect_few_groups() }}
   ) rca_aged
 )
 {% endmacro %}

@@ -69,13 +69,17 @@
 {% endmacro %}
 
 
-{# The start of a row's period, as a column with the alias rca_period_start. #}
+{# The start of a row's period, as a column with the alias rca_period_start. A day's is a date, which is faster to group by. #}
 {% macro _period_column(table, periods) %}
+  {% if not periods %}
+    {{ return({'alias': 'rca_period_start', 'kind': 'timestamp', 'sql': dbt_rca._timestamp_literal(none)}) }}
+  {% endif %}
+  {% set time = dbt_rca._wall_clock(table, periods.column) %}
   {{ return({
     'alias': 'rca_period_start',
-    'kind': 'timestamp',
-    'sql': "date_trunc('" ~ periods.unit ~ "', " ~ dbt_rca._wall_clock(table, periods.column) ~ ')'
-      if periods else dbt_rca._timestamp_literal(none),
+    'kind': 'date' if periods.unit == 'day' else 'timestamp',
+    'sql': 'cast(' ~ (time if periods.column.kind == 'timestamptz' else periods.column.sql) ~ ' as date)'
+      if periods.unit == 'day' else "date_trunc('" ~ periods.unit ~ "', " ~ time ~ ')',
   }) }}
 {% endmacro %}
 
@@ -83,12 +87,14 @@
 {# The age of the period in rca_period_start. #}
 {% macro _age(periods) -%}
   {%- set start = periods.start -%}
-  {%- if periods.unit == 'month' -%}
+  {%- if periods.unit == 'day' -%}
+    {{ dbt_rca._days_between('rca_period_start', "date '" ~ start.date() ~ "'") }}
+  {%- elif periods.unit == 'month' -%}
     cast({{ start.year * 12 + start.month }}
       - extract(year from rca_period_start) * 12 - extract(month from rca_period_start) as integer)
   {%- else -%}
-    cast(round(({{ dbt_rca._epoch_seconds(dbt_rca._timestamp_literal(start)) }} - {{ dbt_rca._epoch_seconds('rca_period_start') }})
-      / {{ {'hour': 3600, 'day': 86400, 'week': 604800}[periods.unit] }}) as integer)
+    cast(round(({{ dbt_rca._epoch_of(start) }} - {{ dbt_rca._epoch_seconds('rca_period_start') }})
+      / {{ {'hour': 3600, 'week': 604800}[periods.unit] }}) as integer)
   {%- endif -%}
 {%- endmacro %}
 

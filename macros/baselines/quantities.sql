@@ -82,7 +82,7 @@ rca_period_means as (
 rca_means as (
   select
     *,
-    {{ error }} as rca_error,
+    {{ error }} as rca_error, least(0.1 + 3 * {{ error }}, 0.35) as rca_slack, rca_observed - rca_usual as rca_move,
     least(abs(rca_observed - rca_usual), abs(rca_observed - rca_seasonal))
       > greatest(4 * {{ error }}, 4 * rca_spread, 1e-6 * abs(rca_usual), 1e-9) as rca_moved
   from (

@@ -7,47 +7,49 @@
 {% endmacro %}
 
 
-{#
-  A query of rca_age and rca_n, for the periods with rows, with these columns added for each group:
+{# Where rows come at random with this mean, one period in a thousand is empty by chance. #}
+{% macro _too_many_to_vanish() %}
+  {{ return(7) }}
+{% endmacro %}
 
-    rca_silence        how many complete periods have passed since its last rows
-    rca_span           the periods from its first rows to its last
-    rca_active         how many of those have rows
-    rca_stopped        whether the silence is too long for its rhythm
-    rca_never_missed   whether each period of a whole week had more rows than can vanish by chance
-#}
-{% macro _with_rhythm(counts, groups, periods) %}
-  {%- set group = 'over (' ~ dbt_rca._by('partition', groups) ~ ')' %}
-  {%- set silence = ['min(rca_age) ' ~ group] %}
+
+{# The aggregates that _has_stopped() reads, over rca_age and rca_n of the periods with rows. #}
+{% macro _rhythm(age='rca_age', rows='rca_n') -%}
+  min({{ age }}) as rca_newest, max({{ age }}) as rca_oldest, count({{ rows }}) as rca_active,
+  sum({{ rows }}) as rca_volume, min({{ rows }}) as rca_fewest
+{%- endmacro %}
+
+
+{# How many complete periods have passed since the last rows. Excluded ones do not count. #}
+{% macro _silence(periods) -%}
+  (rca_newest
   {%- for age in periods.excluded | unique if age - 1 not in periods.excluded %}
     {%- set run = range(age, age + periods.excluded | length + 1) | reject('in', periods.excluded) | first - age %}
-    {%- do silence.append('least(greatest(' ~ silence[0] ~ ' - ' ~ age ~ ', 0), ' ~ run ~ ')') %}
-  {%- endfor %}
-  select
-    *,
-    {#- Longer than between monthly loads; by weeks, quarterly ones; by months, yearly ones. #}
-    min(rca_silence) over () > {{ {'hour': 840, 'day': 35, 'week': 14, 'month': 13}[periods.unit] }}
-    or (
-      rca_active >= 3
-      and rca_silence * (rca_active - 1) >= 3 * (rca_span - 1)
-      {#- Nights and weekends. A new table may not have shown one yet. #}
-      and rca_silence >= {{ periods.season }} * case when rca_span < {{ periods.season }} then 0.57e0 else 1 - 1e0 * rca_active / rca_span end
-      {#- Among many small groups, one is always silent by chance. #}
-      and rca_silence * rca_volume >= {{ 3 if groups else 1 }} * {{ dbt_rca._too_many_to_vanish() }} * rca_span
-    )
-    {{- ' or (rca_never_missed and rca_silence > 0)' if periods.season == 1 }} as rca_stopped
-  from (
-    select
-      *,
-      {{ silence | join(' - ') }} as rca_silence,
-      max(rca_age) {{ group }} - min(rca_age) {{ group }} + 1 as rca_span,
-      count(*) {{ group }} as rca_active,
-      sum(rca_n) {{ group }} as rca_volume,
-      count(*) {{ group }} >= greatest(max(rca_age) {{ group }} - min(rca_age) {{ group }} + 1, {{ [periods.season, 3] | max }})
-        and min(rca_n) {{ group }} >= {{ dbt_rca._too_many_to_vanish() }} as rca_never_missed
-    from ({{ counts }}) rca_counts
-  ) rca_rhythm
-{% endmacro %}
+    - least(greatest(rca_newest - {{ age }}, 0), {{ run }})
+  {%- endfor %})
+{%- endmacro %}
+
+
+{#
+  Whether a group's silence is too long for its rhythm. If `at_once`, one empty period is, after
+  a week or more in which each had plenty of rows.
+#}
+{% macro _has_stopped(groups, periods, at_once) -%}
+  {%- set silence, span, plenty = dbt_rca._silence(periods), '(rca_oldest - rca_newest + 1)', dbt_rca._too_many_to_vanish() %}
+  {#- Longer than between monthly loads; by weeks, quarterly ones; by months, yearly ones. #}
+  {{ 'min(' ~ silence ~ ') over ()' if groups else silence }} > {{ {'hour': 840, 'day': 35, 'week': 14, 'month': 13}[periods.unit] }}
+  or (
+    rca_active >= 3
+    and {{ silence }} * (rca_active - 1) >= 3 * (rca_oldest - rca_newest)
+    {#- Nights and weekends. A new table may not have shown one yet. #}
+    and {{ silence }} >= {{ periods.season }} * case when {{ span }} < {{ periods.season }} then 0.57e0 else 1 - 1e0 * rca_active / {{ span }} end
+    {#- Among many small groups, one is always silent by chance. #}
+    and {{ silence }} * rca_volume >= {{ plenty * (3 if groups else 1) }} * {{ span }}
+  )
+  {%- if at_once %}
+  or ({{ silence }} > 0 and rca_active >= greatest({{ span }}, {{ [periods.season, 3] | max }}) and rca_fewest >= {{ plenty }})
+  {%- endif %}
+{%- endmacro %}
 
 
 {#
@@ -55,24 +57,24 @@
   The table is only read if the query `alive` gives no row, or for groups.
 #}
 {% macro _stopped(table, groups, periods, alive) %}
-  {% set since = dbt_rca._period_start(periods.unit, periods.start, dbt_rca._long_history()[periods.unit]) %}
-  {% set long = dict(periods, since=table.zone.localize(since, is_dst=true)) %}
+  {% set history = dbt_rca._long_history()[periods.unit] %}
+  {% set long = dict(periods, since=table.zone.localize(dbt_rca._period_start(periods.unit, periods.start, history), is_dst=true)) %}
   {% set is_quiet = 'true' if groups else dbt_rca._shortcut('not exists (' ~ alive ~ ')') %}
-  {% set from %}
-    (select 1 as rca_one) rca_always
-    left join ({{ dbt_rca._with_rhythm(dbt_rca._period_counts(table, groups, long, is_quiet), groups, periods) }}) rca_periods on true
-    where {{ is_quiet }} and coalesce(rca_stopped, true)
-    group by {{ dbt_rca._aliases(groups) }}rca_silence
+  {% set has_stopped = dbt_rca._has_stopped(groups, periods, periods.season == 1) %}
+  {% set rhythm %}
+    (select {{ dbt_rca._aliases(groups) }}{{ dbt_rca._rhythm() }}
+    from ({{ dbt_rca._period_counts(dbt_rca._filtered(table, is_quiet), groups, long) }}) rca_counts
+    {{ dbt_rca._by('group', groups) }}) rca_rhythm
   {% endset %}
   {% set failure = {
-    'from': from,
+    'from': '(select *, ' ~ has_stopped ~ ' as rca_stopped from ' ~ dbt_rca._or_nulls(rhythm) ~ ') rca_groups where coalesce(rca_stopped, true)'
+      if groups else rhythm ~ ' where ' ~ is_quiet ~ ' and coalesce(' ~ has_stopped ~ ', true)',
     'rca_period_start': dbt_rca._timestamp_literal(periods.start),
     'rca_period_end': dbt_rca._timestamp_literal(periods.end),
     'rca_reason': "'empty'",
     'rca_detail': dbt_rca._sentence(
       'The last {} had no rows by {}, so there was nothing new to judge.',
-      dbt_rca._counted('coalesce(rca_silence, ' ~ dbt_rca._long_history()[periods.unit] ~ ')', periods.unit),
-      dbt_rca._string_literal(periods.column.name)
+      dbt_rca._counted('coalesce(rca_newest, ' ~ history ~ ')', periods.unit), dbt_rca._string_literal(periods.column.name)
     ),
   } %}
   {% for column in groups %}
@@ -83,11 +85,9 @@
 
 
 {# rca_age and rca_n for each group and period with rows. The running period's age is -1. #}
-{% macro _period_counts(table, groups, periods, condition='true') %}
+{% macro _period_counts(table, groups, periods) %}
   {%- set window = dbt_rca._between(table, periods.column, periods.since, periods.until) %}
   select {{ dbt_rca._aliases(groups) }}{{ dbt_rca._age(periods) }} as rca_age, count(*) as rca_n
   from ({{ dbt_rca._rows(window, groups + [dbt_rca._period_column(table, periods)]) }}) rca_window
-  where {{ condition }}
   {{ dbt_rca._by('group', groups, 'rca_period_start') }}
-  {{ dbt_rca._expect_few_groups() }}
 {% endmacro %}

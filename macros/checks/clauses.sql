@@ -4,6 +4,7 @@
 {# The table's rows, with the columns under their aliases. #}
 {% macro _rows(table, columns) -%}
   select {% for column in columns %}{{ column.sql }} as {{ column.alias }}, {% endfor %}1 as rca_one from {{ table.from }}
+  {{- ' where (' ~ table.where | join(') and (') ~ ')' if table.where }}
 {%- endmacro %}
 
 
@@ -78,3 +79,9 @@
   {% set finite = dbt_rca._finite(column, value) %}
   {{ return('false' if finite == value else '(' ~ value ~ ' is not null and ' ~ finite ~ ' is null)') }}
 {% endmacro %}
+
+
+{# After `from`: the rows of a CTE or an aliased subquery, or one row of nulls if it has none. #}
+{% macro _or_nulls(rows) -%}
+  (select 1 as rca_always) rca_always left join {{ rows }} on true
+{%- endmacro %}

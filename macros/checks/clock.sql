@@ -74,6 +74,11 @@
 {# How long ago a value of a time column's type was. One with a zone is immune to clock changes. #}
 {% macro _seconds_ago(table, column, value=none) -%}
   {%- set clock = dict(table, zone=modules.pytz.utc) if column.kind == 'timestamptz' else table -%}
-  ({{ dbt_rca._epoch_seconds(dbt_rca._timestamp_literal(table.now.astimezone(clock.zone))) }}
-    - {{ dbt_rca._epoch_seconds(dbt_rca._wall_clock(clock, column, value)) }})
+  ({{ dbt_rca._epoch_of(table.now.astimezone(clock.zone)) }} - {{ dbt_rca._epoch_seconds(dbt_rca._wall_clock(clock, column, value)) }})
+{%- endmacro %}
+
+
+{# What _epoch_seconds() gives for the wall clock of a Python datetime. #}
+{% macro _epoch_of(moment) -%}
+  {{ '%.6f' | format(moment.replace(tzinfo=modules.pytz.utc).timestamp()) }}
 {%- endmacro %}

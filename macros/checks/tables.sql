@@ -3,6 +3,7 @@
 
     test, now, zone   the test's name, clock and time zone
     node, from        the graph node, and what to write after `from`
+    where             the conditions on its rows
     columns           every column; see columns.sql
     renames           the model's column names, in lower case, to this table's
     refs              the source_ref columns
@@ -16,8 +17,9 @@
     else ref(node.package_name, node.name, version=node.get('version')) %}
   {% set table = {
     'test': test, 'now': dbt_rca._now(), 'zone': dbt_rca._zone(test, timezone), 'node': node,
-    'from': from, 'columns': dbt_rca._table_columns(node, relation), 'renames': {},
+    'from': from, 'where': [], 'columns': dbt_rca._table_columns(node, relation), 'renames': {},
   } %}
+  {% do dbt_rca._prepare_session() if dbt_rca._runs_tests() %}
   {{ return(dbt_rca._with_refs(table, source_ref)) }}
 {% endmacro %}
 
@@ -40,7 +42,9 @@
   {% for name, upstream_name in (renames or {}).items() %}
     {% do table.renames.update({name | lower: dbt_rca._column(table, 'upstream_columns', upstream_name).name}) %}
   {% endfor %}
-  {% set filtered = dbt_rca._filtered(table, where or dbt_rca._shared_where(tested, table)) %}
+  {% set where = where or dbt_rca._shared_where(tested, table) %}
+  {#- It may end in a comment. #}
+  {% set filtered = dbt_rca._filtered(table, where and where ~ '\n') %}
   {{ return(dbt_rca._with_refs(filtered, source_ref)) }}
 {% endmacro %}
 
@@ -108,6 +112,5 @@
 
 
 {% macro _filtered(table, condition) %}
-  {% set filtered = '(select * from ' ~ table.from ~ ' where ' ~ condition ~ '\n) rca_filtered' %}
-  {{ return(dict(table, **{'from': filtered}) if condition else table) }}
+  {{ return(dict(table, where=table.where + [condition]) if condition else table) }}
 {% endmacro %}

@@ -54,20 +54,6 @@
 {%- endmacro %}
 
 
-{# Follows a `group by` that leaves few rows, such as one for each day. It must not change the result. #}
-{% macro _expect_few_groups() -%}
-  {{ adapter.dispatch('_expect_few_groups', 'dbt_rca')() }}
-{%- endmacro %}
-
-{% macro default___expect_few_groups() -%}
-{%- endmacro %}
-
-{% macro postgres___expect_few_groups() -%}
-  {#- Postgres expects a group for each timestamp, and spends seconds on compiling for them. -#}
-  having least(count(*), 1) = 1
-{%- endmacro %}
-
-
 {# Ends a select, and keeps the rows for which a window condition holds. If there are rows, it must hold for one. #}
 {% macro _qualify(condition) -%}
   {{ adapter.dispatch('_qualify', 'dbt_rca')(condition) }}

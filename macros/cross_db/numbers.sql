@@ -48,17 +48,3 @@
         * ({{ fraction }} * (cardinality(s) - 1) % 1))
   )[1]
 {%- endmacro %}
-
-
-{# A join that repeats each row for the integers from `first` to `last`, as the column `name`. #}
-{% macro _join_integers(name, first, last) -%}
-  {{ adapter.dispatch('_join_integers', 'dbt_rca')(name, first, last) }}
-{%- endmacro %}
-
-{% macro default___join_integers(name, first, last) -%}
-  cross join lateral generate_series({{ first }}, {{ last }}) as {{ name }}s({{ name }})
-{%- endmacro %}
-
-{% macro trino___join_integers(name, first, last) -%}
-  cross join unnest(sequence({{ first }}, {{ last }})) as {{ name }}s({{ name }})
-{%- endmacro %}

@@ -9,11 +9,11 @@
 {%- endmacro %}
 
 {% macro default___json_string(value) -%}
-  cast(to_json(cast({{ value }} as {{ dbt.type_string() }})) as {{ dbt.type_string() }})
+  cast(to_json({{ value }}) as {{ dbt.type_string() }})
 {%- endmacro %}
 
 {% macro trino___json_string(value) -%}
-  json_format(cast(cast({{ value }} as varchar) as json))
+  json_format(cast({{ value }} as json))
 {%- endmacro %}
 
 

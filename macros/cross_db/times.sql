@@ -51,3 +51,17 @@
 {% macro trino___epoch_seconds(value) -%}
   to_unixtime(with_timezone({{ value }}, 'UTC'))
 {%- endmacro %}
+
+
+{# The whole days from one date to another. #}
+{% macro _days_between(start, end) -%}
+  {{ adapter.dispatch('_days_between', 'dbt_rca')(start, end) }}
+{%- endmacro %}
+
+{% macro default___days_between(start, end) -%}
+  ({{ end }} - {{ start }})
+{%- endmacro %}
+
+{% macro trino___days_between(start, end) -%}
+  date_diff('day', {{ start }}, {{ end }})
+{%- endmacro %}

@@ -17,7 +17,7 @@ select
   {{ key.alias }} as {{ dbt_rca._quote(key.name) }},
   {%- endfor %}
   {%- for measure in measures %}
-  {{ measure }},
+  {{ dbt_rca._as_timestamp(measure) ~ ' as ' if measure == 'rca_period_start' }}{{ measure }},
   {%- endfor %}
   cast(rca_reason as {{ dbt.type_string() }}) as rca_reason,
   cast(rca_detail as {{ dbt.type_string() }}) as rca_detail,
@@ -50,7 +50,7 @@ from {{ failure.from }}
 {# For `unjudged`: the table has no rows, or the CTE that is made from it. #}
 {% macro _no_rows(table, cte=none, condition='true') %}
   {{ return({
-    'from': '(select 1 as rca_one from ' ~ (cte or table.from) ~ ' limit 1) rca_first having count(*) = 0 and ' ~ condition,
+    'from': '(' ~ ('select 1 as rca_one from ' ~ cte if cte else dbt_rca._rows(table, [])) ~ ' limit 1) rca_first having count(*) = 0 and ' ~ condition,
     'rca_reason': "'empty'",
     'rca_detail': dbt_rca._string_literal(table.node.name ~ ' has no rows, so there was nothing to judge.'),
   }) }}

@@ -1,46 +1,44 @@
-{# Text for rca_detail that reads the same on every engine. #}
+{# Text for rca_detail that reads the same on every engine. Engines take long to plan it, so it is kept short. #}
 
 
-{# The template with one SQL expression in place of each {}. #}
+{# The template with one SQL expression of a text type in place of each {}. #}
 {% macro _sentence(template) -%}
   {%- set parts = [] -%}
   {%- for words in template.split('{}') -%}
     {%- do parts.append(dbt_rca._string_literal(words)) if words -%}
-    {%- do parts.append('cast(' ~ varargs[loop.index0] ~ ' as ' ~ dbt.type_string() ~ ')') if not loop.last -%}
+    {%- do parts.append(varargs[loop.index0]) if not loop.last -%}
   {%- endfor -%}
   {{ parts | join(' || ') }}
 {%- endmacro %}
 
 
-{% macro _whole(number) -%}
-  cast(floor({{ number }} + 0.5) as decimal(38, 0))
+{% macro _text(value) -%}
+  cast({{ value }} as {{ dbt.type_string() }})
 {%- endmacro %}
 
 
-{% macro _rounded(number, places=2) -%}
-  cast({{ number }} as decimal(38, {{ places }}))
+{% macro _rounded(number, places=0) -%}
+  {{ dbt_rca._text('cast(' ~ number ~ ' as decimal(38, ' ~ places ~ '))') }}
 {%- endmacro %}
 
 
 {% macro _percent(fraction) -%}
-  {{ dbt_rca._sentence('{}%', dbt_rca._rounded('100 * (' ~ fraction ~ ')', 1)) }}
+  {{ dbt_rca._rounded('100 * ' ~ fraction, 1) }} || '%'
 {%- endmacro %}
 
 
 {# "1 row", "2 rows". #}
 {% macro _counted(number, noun='row') -%}
-  {{ dbt_rca._sentence('{} ' ~ noun ~ '{}', dbt_rca._whole(number), 'case when ' ~ number ~ " = 1 then '' else 's' end") }}
+  {{ dbt_rca._rounded(number) }} || case {{ number }} when 1 then ' {{ noun }}' else ' {{ noun }}s' end
 {%- endmacro %}
 
 
 {# Seconds, rounded up, in words that the checks' duration arguments accept. #}
 {% macro _duration_words(seconds) -%}
-  case
-    {%- for unit, length, shown_up_to in [('second', 1, 119), ('minute', 60, 7140), ('hour', 3600, 255600)] %}
-    when {{ seconds }} <= {{ shown_up_to }} then {{ dbt_rca._counted('ceil((' ~ seconds ~ ') / ' ~ length ~ 'e0)', unit) }}
-    {%- endfor %}
-    else {{ dbt_rca._counted('ceil((' ~ seconds ~ ') / 86400e0)', 'day') }}
-  end
+  {%- set up_to = 'when ' ~ seconds ~ ' <= ' -%}
+  {{ dbt_rca._rounded(
+    'ceil(' ~ seconds ~ ' / case ' ~ up_to ~ '119 then 1e0 ' ~ up_to ~ '7140 then 60 ' ~ up_to ~ '255600 then 3600 else 86400 end)'
+  ) }} || case when ceil({{ seconds }}) = 1 then ' second' {{ up_to }}119 then ' seconds' {{ up_to }}7140 then ' minutes' {{ up_to }}255600 then ' hours' else ' days' end
 {%- endmacro %}
 
 

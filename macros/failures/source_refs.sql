@@ -4,14 +4,14 @@
   {%- set leading = (matched + ['']) | join(', ') %}
   {%- set element -%}
     case when rca_rank <= {{ limit }}
-      then {{ dbt_rca._sentence('{},"rows":{}}', 'rca_ref', 'rca_ref_rows') }}
-      else {{ dbt_rca._sentence('{"omitted":{}}', 'rca_ref_count - ' ~ limit) }}
+      then {{ dbt_rca._sentence('{},"rows":{}}', 'rca_ref', dbt_rca._text('rca_ref_rows')) }}
+      else {{ dbt_rca._sentence('{"omitted":{}}', dbt_rca._text('rca_ref_count - ' ~ limit)) }}
     end
   {%- endset %}
   select {{ leading }}'[' || {{ dbt_rca._string_agg(element, ',', 'rca_rank') }} || ']' as rca_refs
   from (
     select
-      {{ leading }}rca_ref, rca_ref_rows,
+      *,
       row_number() over ({{ dbt_rca._by('partition', [], *matched) }} order by rca_ref_rows desc, rca_ref) as rca_rank,
       count(*) over ({{ dbt_rca._by('partition', [], *matched) }}) as rca_ref_count
     from (
@@ -25,16 +25,14 @@
     ) rca_counted
   ) rca_ranked
   where rca_rank <= {{ limit + 1 }}
-  {{ dbt_rca._by('group', [], *matched) }}
-  having count(*) > 0
+  {{ dbt_rca._by('group', [], *matched) or 'having count(*) > 0' }}
 {% endmacro %}
 
 
 {# A reference's JSON object, up to where its row count goes. #}
 {% macro _open_reference(table) -%}
-  {{ dbt_rca._string_literal('{"node":' ~ tojson(table.node.unique_id) ~ ',"values":{') }}
-  {%- for column in table.refs %}
-    || {{ dbt_rca._string_literal((',' if not loop.first else '') ~ tojson(column.name) ~ ':') }}
-    || {{ dbt_rca._json_string(dbt_rca._as_text(column, column.alias)) }}
-  {%- endfor %} || '}'
+  {%- for column in table.refs -%}
+    {{ dbt_rca._string_literal(('{"node":' ~ tojson(table.node.unique_id) ~ ',"values":{' if loop.first else ',') ~ tojson(column.name) ~ ':') }}
+    || {{ dbt_rca._json_string(dbt_rca._as_text(column, column.alias)) }} ||
+  {%- endfor %} '}'
 {%- endmacro %}

@@ -42,7 +42,7 @@ rca_failures as (
       when rca_outstanding > rca_limit then {{ dbt_rca._counted('rca_outstanding', 'byte') }}
       else {{ dbt_rca._counted('rca_unsized', 'file') }} || ' of unknown size'
     end
-      || {{ dbt_rca._sentence(' not loaded yet; the limit is {}.', dbt_rca._whole('rca_limit')) }} as rca_detail
+      || {{ dbt_rca._sentence(' not loaded yet; the limit is {}.', dbt_rca._rounded('rca_limit')) }} as rca_detail
   from (
     select
       rca_reason, rca_rows, rca_oldest, rca_unsized,

@@ -75,7 +75,7 @@ rca_unusable as (
     case when rca_odd > 0 then 'not_finite' else 'all_null' end as rca_reason,
     {{ dbt_rca._sentence(
       '{} is {} of {} {}.', 'rca_column',
-      "case when rca_odd > 0 then 'NaN or infinite in ' || " ~ dbt_rca._sentence('{}', 'rca_odd') ~ " else 'null in all' end",
+      "case when rca_odd > 0 then 'NaN or infinite in ' || " ~ dbt_rca._text('rca_odd') ~ " else 'null in all' end",
       dbt_rca._counted('rca_n'), dbt_rca._period_words(periods)
     ) }} as rca_detail,
     case when rca_odd > 0 then rca_odd else rca_n end as rca_rows

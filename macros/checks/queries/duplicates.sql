@@ -17,7 +17,7 @@ rca_compared as (
   from (
     select {% for column in compared %}
       {#- As text, since not every engine gives NaN a place in the order. #}
-      {{ 'cast(' ~ column.alias ~ ' as ' ~ dbt.type_string() ~ ')' if column.kind == 'float' else dbt_rca._comparable(column, column.alias) }} as {{ column.alias }},
+      {{ dbt_rca._text(column.alias) if column.kind == 'float' else dbt_rca._comparable(column, column.alias) }} as {{ column.alias }},
       {%- endfor %}
       {{ keys | join(', ', 'alias') }}
     from rca_copies
@@ -30,8 +30,8 @@ rca_failures as (
     *,
     case when rca_differing_columns = '[]' then 'exact_copy' else 'conflicting' end as rca_reason,
     case when rca_differing_columns = '[]'
-      then {{ dbt_rca._sentence('{} rows share this key and are exact copies.', 'rca_rows') }}
-      else {{ dbt_rca._sentence('{} rows share this key and differ in {}.', 'rca_rows', dbt_rca._names_in_words('rca_differing_columns')) }}
+      then {{ dbt_rca._sentence('{} rows share this key and are exact copies.', dbt_rca._text('rca_rows')) }}
+      else {{ dbt_rca._sentence('{} rows share this key and differ in {}.', dbt_rca._text('rca_rows'), dbt_rca._names_in_words('rca_differing_columns')) }}
     end as rca_detail
   from rca_compared
 )

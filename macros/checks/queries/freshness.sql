@@ -15,8 +15,7 @@ rca_measured as (
     {{ dbt_rca._seconds_ago(table, loaded_at or timestamp, loaded) }} as rca_idle_seconds,
     {{ dbt_rca._as_double(max_age.total_seconds()) }} as rca_max_age_seconds,
     {{ lag_limit }} as rca_max_lag_seconds
-  from (select 1 as rca_one) rca_always
-  left join rca_latest on true
+  from {{ dbt_rca._or_nulls('rca_latest') }}
 ),
 
 {{ dbt_rca._freshness_failures(timestamp) }}

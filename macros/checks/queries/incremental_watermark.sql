@@ -118,7 +118,7 @@ rca_lost as (
 {% macro _watermark_failures(table, keys, mark) %}
   {%- set is_time = dbt_rca._is_time(mark) %}
   {%- set name = dbt_rca._string_literal(mark.name) %}
-  {%- set words = dbt_rca._duration_words if is_time else dbt_rca._whole %}
+  {%- set words = dbt_rca._duration_words if is_time else dbt_rca._rounded %}
   {%- set needed, longest = words('rca_lookback_needed'), words('max(rca_lookback_needed) over ()') %}
   {%- set theirs, top = dbt_rca._finite(mark, 'rca_theirs'), dbt_rca._finite(mark, 'rca_top') %}
 rca_failures as (
@@ -130,7 +130,7 @@ rca_failures as (
       else case rca_reason when 'missing' then 'This row never reached the model' else 'The model holds an older version of this row' end
         || coalesce({{ dbt_rca._sentence(
           ', and no run will read it again. A lookback of {} would have caught it{}.',
-          needed, 'case when ' ~ needed ~ ' = ' ~ longest ~ " then '' else " ~ dbt_rca._sentence(', and one of {} all such rows', longest) ~ ' end'
+          needed, 'case when rca_lookback_needed = max(rca_lookback_needed) over ()' ~ " then '' else " ~ dbt_rca._sentence(', and one of {} all such rows', longest) ~ ' end'
         ) }}, {{ dbt_rca._sentence(
           ', and no lookback helps, since {} is {}.', name, "case when rca_is_null then 'null' else 'not finite' end"
         ) }})

@@ -7,7 +7,7 @@
   {%- endfor %}
   {%- set cut_names = cuts.model | join(', ', 'alias') %}
   {%- set periods = sides.model.periods %}
-  {%- set values = dbt_rca._sentence(' is {} in the model and {} upstream.', dbt_rca._rounded('rca_model_value'), dbt_rca._rounded('rca_upstream_value')) %}
+  {%- set values = dbt_rca._sentence(' is {} in the model and {} upstream.', dbt_rca._rounded('rca_model_value', 2), dbt_rca._rounded('rca_upstream_value', 2)) %}
   {%- set differs = '(abs(rca_difference) > ' ~ tolerance ~ ' * abs(rca_upstream_value) + rca_precision * (abs(rca_upstream_value) + 1))' %}
   {%- set is_odd = dbt_rca._is_odd_sum %}
   {%- set alive = 'select 1 from rca_totals where rca_n_upstream > 0' %}
@@ -25,7 +25,7 @@ rca_failures as (
         when not {{ is_odd('rca_model_value') }} then 'upstream.' when {{ is_odd('rca_upstream_value') }} then 'on both sides.' else 'in the model.' end
       when 'all_null' then rca_column || ' is null in every row ' || case
         when rca_model_sum is not null then 'upstream.' when rca_upstream_sum is null then 'on both sides.' else 'of the model.' end
-      else {{ dbt_rca._sentence('The model has {} here, and upstream has {}.', dbt_rca._counted('rca_model_rows'), 'rca_upstream_rows') }}
+      else {{ dbt_rca._sentence('The model has {} here, and upstream has {}.', dbt_rca._counted('rca_model_rows'), dbt_rca._text('rca_upstream_rows')) }}
     end as rca_detail
   from (
     select
@@ -97,7 +97,6 @@ rca_totals as (
       count(*) as rca_n
     from ({{ dbt_rca._rows(table, cuts[name] + sums[name]) }}) rca_all
     {{ dbt_rca._by('group', cuts[name]) }}
-    {{ dbt_rca._expect_few_groups() }}
     {{ 'union all' if not loop.last }}
     {%- endfor %}
   ) rca_sides

@@ -38,7 +38,7 @@ rca_failures as (
     'rescued' as rca_reason,
     {{ dbt_rca._sentence(
       'The loader could not parse {} of {} ({}); see {}.',
-      'rca_rows', dbt_rca._counted('rca_total_rows'), dbt_rca._percent('rca_rate'), 'rca_column'
+      dbt_rca._text('rca_rows'), dbt_rca._counted('rca_total_rows'), dbt_rca._percent('rca_rate'), 'rca_column'
     ) }} as rca_detail
   from rca_rates
   where rca_rate > {{ dbt_rca._as_double(max_rate) }}
