@@ -126,6 +126,16 @@ def test_a_total_whose_group_lost_a_row_is_asked_about(answer, expected):
     assert list(amounts(shop).values()) == [10] * 16
 
 
+@pytest.mark.parametrize(("gone", "asked"), [("41, 43", {"log"}), ("41", set())])
+def test_a_row_that_shares_a_window_with_a_bad_one_does_not_go_with_it(gone, asked):
+    sql = "select id, amount, day, sum(amount) over (partition by day) as of_day from {orders}"
+    shop = shop_with(log=log(sql))
+    break_day_4(shop)
+    shop.sql(f"delete from {{orders}} where id in ({gone})")
+    assert shop.resume().asked == asked
+    assert shop.sql("select of_day from {log} where id = 43") == [(20 if asked else 30,)]
+
+
 def test_an_emptied_source_takes_nothing_with_it():
     shop = shop_with(log=log())
     break_day_4(shop)

@@ -156,6 +156,8 @@ class ByFootprint:
         had_others = any(then.alone.get(name_of(leaf)) for leaf in flow.driving)
         if facts.is_grouped and (had_others or (then[SIBLINGS] and not self._is_withdrawn)):
             return Doubt.GONE
+        if then.is_a_neighbour and (had_others or not self._is_withdrawn):
+            return Doubt.GONE
         is_all_else_equal = self._has_the_same_sql and not self._changed_lookups
         is_all_else_equal &= not facts.carried  # The suspects feed every later row of a total.
         return Take() if self._only_deleted_rows_are_gone or is_all_else_equal else Doubt.GONE

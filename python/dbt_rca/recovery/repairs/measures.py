@@ -50,6 +50,8 @@ class Measured(Struct, frozen=True):
     """For each input table, its other rows."""
     alone: Mapping[str, int] = {}
     """The same, without the rows that only a suspect brings in."""
+    is_a_neighbour: bool = False
+    """The rows at fault only reach it through a window, and it would be there without them."""
 
     def __getitem__(self, name: str) -> int:
         return self.own.get(name, 0)
@@ -96,8 +98,12 @@ class Measures:
         world = self.comparison.recipe[0]
         found = self._sums(world, [*_OF_SUSPECTS, *self.inputs], cell, where)
         alone = self._sums(self.without(siblings=True), list(self.inputs), cell, where)
+        neighbours: Collection[int] = ()
+        if any(isinstance(step, Select) and step.compares_rows for step in self.flow.steps):
+            neighbours = self._sums(self.without(siblings=False), [BLAMED], cell, where)
         return {
             at: Measured(
+                is_a_neighbour=at in neighbours,
                 own={name: sums[name] for name in _OF_SUSPECTS},
                 rest={name_of(leaf): sums[name] for name, leaf in self.inputs.items()},
                 alone={name_of(t): alone.get(at, {}).get(n, 0) for n, t in self.inputs.items()},
