@@ -8,7 +8,7 @@ from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
 from dbt_rca.diagnose.candidates.loads import ORDINARY_SHARE
 from dbt_rca.diagnose.candidates.outliers import odd_one_out
 from dbt_rca.diagnose.candidates.phrases import from_batches, some_values
-from dbt_rca.diagnose.candidates.rescaling import rescaled_batch
+from dbt_rca.diagnose.candidates.rescaling import rescaled_batch, rescaled_part
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.incident import Prevention
 from dbt_rca.domain.wording import counted, listed
@@ -95,10 +95,10 @@ def arrived_bad(
     )
     if cause is Cause.BAD_VALUE_IN_SOURCE and confined:
         # A whole batch that has shifted settles what the walk could only guess.
-        return (
-            rescaled_batch(tracer, replace(found, trail=replace(trail, forks=())), rows, *columns)
-            or found
+        whole = rescaled_batch(
+            tracer, replace(found, trail=replace(trail, forks=())), rows, *columns
         )
+        return whole or rescaled_part(tracer, trail, rows, *columns) or found
     return found
 
 

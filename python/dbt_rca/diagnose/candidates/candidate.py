@@ -110,6 +110,10 @@ class Candidate:
         return judge(self._story, (rival.trial for rival in self._all_rivals))
 
     @property
+    def is_proven(self) -> bool:
+        return self.confidence is Confidence.PROVEN
+
+    @property
     def is_cured(self) -> bool:
         return self.trial.cures
 

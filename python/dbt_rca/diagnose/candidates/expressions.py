@@ -6,11 +6,13 @@ from dataclasses import replace
 from sqlglot import exp
 
 from dbt_rca.diagnose.candidates import hints
+from dbt_rca.diagnose.candidates.arithmetic import by_zero, wrapped_around
 from dbt_rca.diagnose.candidates.candidate import Candidate
 from dbt_rca.diagnose.candidates.nulls import unhandled
 from dbt_rca.diagnose.candidates.outliers import far_above_the_rest, odd_one_out, out_of_scale
 from dbt_rca.diagnose.candidates.picking_windows import handed_on
 from dbt_rca.diagnose.candidates.pivots import picked_by
+from dbt_rca.diagnose.candidates.subqueries import looked_up
 from dbt_rca.diagnose.candidates.value_walk import ValueWalk
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.reading import QueryFailed
@@ -45,7 +47,8 @@ def explain(walk: ValueWalk, joined: Joined, value: Expr) -> list[Candidate]:
         return walk.into(joined, step.input(value.table), [value.name], walk.about(value))
     if windows(value) or value.find(exp.Query):
         why = f"{model} computes {name} from other rows"
-        return handed_on(walk, joined, value) or [walk.lost_in(joined, why)]
+        onward = handed_on(walk, joined, value) or looked_up(walk, joined, value)
+        return onward or [walk.lost_in(joined, why)]
     if aggregates(value):
         return _aggregate(walk, joined, value)
     if not read:
@@ -56,6 +59,8 @@ def explain(walk: ValueWalk, joined: Joined, value: Expr) -> list[Candidate]:
     if isinstance(value, exp.Case | exp.If):
         return _case(walk, joined, value)
     why = f"{model} computes {name} as {walk.tracer.show(value)}"
+    if broken := by_zero(walk, joined, value) or wrapped_around(walk, joined, value):
+        return broken
     if len(read) > 1:
         return _odd_operand(walk, joined, value, why)
     if not _only_passes_on(walk, joined, value, read[0]):
@@ -88,6 +93,7 @@ def among_several(walk: ValueWalk, joined: Joined, values: Mapping[str, Expr]) -
             walk,
             columns=(name,),
             complaint=None,
+            stood_out=True,
             trail=trail.saying(
                 f"{name} is out of its usual range, unlike what it is compared with"
             ),
@@ -219,7 +225,8 @@ def _odd_operand(walk: ValueWalk, joined: Joined, value: Expr, why: str) -> list
     trail = walk.trail.showing(odd.evidence).forking(hints.ANOTHER_VALUE, when=not odd.is_far)
     trail = trail.saying(f"{why}, and {tracer.show(odd.value)} is out of its usual range")
     suspects = walk.suspects if odd.is_far else (*walk.suspects, suspect)
-    return replace(walk, complaint=None, trail=trail, suspects=suspects).explain(joined, odd.value)
+    onward = replace(walk, complaint=None, trail=trail, suspects=suspects, stood_out=True)
+    return onward.explain(joined, odd.value)
 
 
 def _only_passes_on(walk: ValueWalk, joined: Joined, value: Expr, source: exp.Column) -> bool:

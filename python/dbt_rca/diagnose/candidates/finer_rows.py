@@ -119,7 +119,8 @@ def unused_ranking(
     """The SQL numbers each key's rows, so it expects several, and yet nothing picks one."""
     step = rows.relation
     assert isinstance(step, Select)
-    if step.picks_rows or not key:
+    read = (tracer.node_of(table) for table in step.reads if isinstance(table, Stored))
+    if step.picks_rows or not key or any(node and node.kind == "snapshot" for node in read):
         return None
     for name, value in step.outputs.items():
         ranking = value.unnest()

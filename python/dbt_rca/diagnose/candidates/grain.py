@@ -139,6 +139,9 @@ def judge(
         return Verdict.GRAIN, evidence
     if answer["own_keys"] == copies and (not names or (not few and doubt.share > 0.02)):
         return Verdict.GRAIN, evidence
+    read = names | (doubt.filtered_on & set(table.columns))
+    if answer["own_keys"] == copies and declared and names and read < set(own):
+        return Verdict.GRAIN, evidence  # Its declared key allows what the join does not.
     if not is_source:
         return Verdict.OPEN, None
     came_together = bool(loading.batch) and answer["loads"] == keys

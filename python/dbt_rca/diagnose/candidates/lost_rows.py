@@ -7,6 +7,7 @@ from sqlglot import exp
 from dbt_rca.diagnose.candidates import hints
 from dbt_rca.diagnose.candidates.bad_input import arrived_bad
 from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
+from dbt_rca.diagnose.candidates.complaints import failed_lookup, plainly
 from dbt_rca.diagnose.candidates.dangling import Reference
 from dbt_rca.diagnose.candidates.dropping import dropped_by
 from dbt_rca.diagnose.candidates.lack import Orphans
@@ -42,6 +43,8 @@ def why_lost(
         return [dropped]
     if nulls := _for_a_new_null(tracer, loss, dropped):
         return [nulls]
+    if listed_nulls := _for_a_listed_null(tracer, loss, dropped, values):
+        return listed_nulls
     everything = Rows(loss.rows.relation)
     left_out = losing_operator(tracer, loss.step, loss.item, everything, loss.operator) or loss
     found = _new_to_the_filter(tracer, left_out, dropped)
@@ -118,6 +121,25 @@ def _for_a_new_null(tracer: Tracer, loss: Loss, dropped: Candidate) -> Candidate
     return replace(found, cure=dropped.cure, cure_claim=dropped.cure_claim, second_cure={}).or_else(
         rival, f"May {name} be null?"
     )
+
+
+def _for_a_listed_null(
+    tracer: Tracer, loss: Loss, dropped: Candidate, values: type[ValueWalk]
+) -> list[Candidate]:
+    """`not in` is true of no row once its list holds a null."""
+    test = plainly(loss.operator)
+    is_not_in = isinstance(test, exp.Not) and isinstance(test.this, exp.In)
+    lookup = failed_lookup(tracer.graph, test) if is_not_in else None
+    if lookup is None or not isinstance(key := lookup[2][0], exp.Column):
+        return []
+    nulls = Rows(lookup[1], is_null(key))
+    if not tracer.count(nulls):
+        return []
+    trail = dropped.trail.saying(f"its list holds a null {key.name}, so that no row passes")
+    walk = values(tracer=tracer, rows=nulls, trail=replace(trail, tables=()), columns=(key.name,))
+    story = f"Or a null is valid there, and {tracer.name_of(loss.step)} must use not exists."
+    found = walk.seeking(Cause.NULL_IN_SOURCE).follow()
+    return [one.or_else(story, f"May {key.name} be null?") for one in found]
 
 
 def _new_to_the_filter(tracer: Tracer, left_out: Loss, dropped: Candidate) -> Candidate | None:

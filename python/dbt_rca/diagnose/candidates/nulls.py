@@ -12,6 +12,7 @@ from dbt_rca.diagnose.candidates.phrases import some_values
 from dbt_rca.diagnose.candidates.picking_windows import handed_on
 from dbt_rca.diagnose.candidates.pivots import null_pivot, picked_by
 from dbt_rca.diagnose.candidates.spelling import Oddity, oddity
+from dbt_rca.diagnose.candidates.subqueries import looked_up
 from dbt_rca.diagnose.candidates.unmatched import unmatched_join
 from dbt_rca.diagnose.candidates.value_walk import ValueWalk
 from dbt_rca.domain.causes import Cause
@@ -31,9 +32,9 @@ def explain(walk: ValueWalk, joined: Joined, value: Expr) -> list[Candidate]:
     if isinstance(value, exp.Column) and step.inputs_in(value):
         return _column(walk, joined, value)
     if isinstance(value, exp.Window | exp.Query):
-        return handed_on(walk, joined, value) or [
-            walk.lost_in(joined, f"{model} takes {walk.columns[0]} from other rows, and finds none")
-        ]
+        why = f"{model} takes {walk.columns[0]} from other rows, and finds none"
+        onward = handed_on(walk, joined, value) or looked_up(walk, joined, value)
+        return onward or [walk.lost_in(joined, why)]
     if not step.columns_in(value):
         found = walk.blaming(joined, value, f"{model} sets {walk.columns[0]} to null")
         return [replace(found, cure={step: joined.without(walk.tracer.graph)})]

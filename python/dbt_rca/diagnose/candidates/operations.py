@@ -34,14 +34,18 @@ class _Risk:
         return next(holding, column_names(self.operand)[0])
 
 
-def offending_rows(tracer: Tracer, root: Relation, cause: Cause, message: str) -> list[Candidate]:
-    """Tries what running the SQL computes, views included. Inputs go first, or they would raise."""
+def computed_by(tracer: Tracer, root: Relation) -> list[Relation]:
+    """What running the SQL computes, views included. Inputs come first, as they would raise too."""
 
     def reads(step: Relation) -> tuple[Relation, ...]:
         node = tracer.node_of(step)
         return tracer.models.behind(step) if node and node.materialized == "view" else step.reads
 
-    for step in in_order([root], reads):
+    return in_order([root], reads)
+
+
+def offending_rows(tracer: Tracer, root: Relation, cause: Cause, message: str) -> list[Candidate]:
+    for step in computed_by(tracer, root):
         for risk in _risks(tracer, step, cause, message) if isinstance(step, Select) else ():
             with suppress(QueryFailed):
                 if findings := _offenders(tracer, risk, cause):

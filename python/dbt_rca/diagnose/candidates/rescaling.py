@@ -1,15 +1,28 @@
 """A batch whose numbers are in another unit or have the other sign, or whose clock is off."""
 
 import math
+from dataclasses import replace
 
 from sqlglot import exp
 
-from dbt_rca.diagnose.candidates.candidate import Candidate
+from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
 from dbt_rca.diagnose.candidates.distortions import Distortion
 from dbt_rca.diagnose.candidates.time_shifts import shifted_time
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.reading import Record
-from dbt_rca.sql.build import Expr, any_of, column, count, count_if, fails, holds, select
+from dbt_rca.sql.build import (
+    Expr,
+    any_of,
+    column,
+    count,
+    count_distinct,
+    count_if,
+    fails,
+    greatest,
+    holds,
+    least,
+    select,
+)
 from dbt_rca.sql.graph import keyed
 from dbt_rca.sql.relations import Stored
 from dbt_rca.sql.rows import Rows
@@ -33,6 +46,32 @@ def rescaled_batch(tracer: Tracer, found: Candidate, bad: Rows, *names: str) -> 
     rescaled = (rescaled_numbers(tracer, whole, others, name) for name in names)
     distortion = shifted_time(tracer, whole, others, names) or next(filter(None, rescaled), None)
     return distortion.finding(tracer, found.trail) if distortion else None
+
+
+def rescaled_part(tracer: Tracer, trail: Trail, bad: Rows, *names: str) -> Candidate | None:
+    """The bad rows alone, as from one device: converted, each has a value that others have too."""
+    for name in names if isinstance(bad.relation, Stored) else ():
+        distortion = rescaled_numbers(tracer, bad, fails(bad.condition), name)
+        if distortion is None or distortion.cause is not Cause.UNIT_CHANGE:
+            continue
+        usual = Rows(bad.relation, fails(bad.condition))
+        low, high = (
+            exp.Subquery(this=usual.select({"v": f(column(name))})) for f in (least, greatest)
+        )
+        fitting = count_if(distortion.undone.between(low, high))
+        sizes = {"n": count(), "fitting": fitting, "values": count_distinct(column(name))}
+        answer = tracer.ask(bad.select(sizes))
+        if answer["fitting"] == answer["n"] and answer["values"] > 1:
+            words = distortion.words.replace("in every row", f"in {answer['n']:,} rows")
+            return (
+                replace(distortion, words=words)
+                .finding(tracer, trail)
+                .or_else(
+                    "Or those values are simply wrong, as the rest of their batch has not changed.",
+                    "Do those rows come from one sender?",
+                )
+            )
+    return None
 
 
 def rescaled_numbers(tracer: Tracer, rows: Rows, usual: Expr, name: str) -> Distortion | None:

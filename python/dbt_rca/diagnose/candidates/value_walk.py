@@ -27,6 +27,8 @@ class ValueWalk(Defect):
     """What it is called if it came from the source."""
     suspects: tuple[Candidate, ...] = ()
     """Expressions on the way. The last is at fault if the source's rows prove to be ordinary."""
+    stood_out: bool = False
+    """They are followed only because an expression over them was out of its usual range."""
     seeks_a_shift: bool = False
     """Nothing points at these values yet, so only a batch that changed as a whole counts."""
 

@@ -6,25 +6,37 @@ from typing import Self
 
 from sqlglot import exp
 
-from dbt_rca.diagnose.candidates import expressions, nulls
+from dbt_rca.diagnose.candidates import expressions, hints, nulls
 from dbt_rca.diagnose.candidates.absence import Absent
 from dbt_rca.diagnose.candidates.bad_input import arrived_bad
 from dbt_rca.diagnose.candidates.candidate import Candidate
 from dbt_rca.diagnose.candidates.crossed_columns import crossed_in_branch
 from dbt_rca.diagnose.candidates.lack import Orphans
+from dbt_rca.diagnose.candidates.outliers import odd_one_out
 from dbt_rca.diagnose.candidates.skipped import never_updated
 from dbt_rca.diagnose.candidates.value_walk import ValueWalk
+from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.project import Node
 from dbt_rca.sql.build import Expr, column, substitute
 from dbt_rca.sql.relations import Relation, Select, SetOperation, Stored
 from dbt_rca.sql.rows import Joined, Rows, branch_rows, joined_behind
+from dbt_rca.worlds.values import is_type
 
 
 class BadValues(ValueWalk):
     def at_source(self, stored: Stored) -> list[Candidate]:
-        return [
-            arrived_bad(self.tracer, self.rows, self.columns, self.cause, self.suspects, self.trail)
-        ]
+        trail = self.trail.forking(hints.RIGHT_VALUES, when=self._is_ordinary_here(stored))
+        return [arrived_bad(self.tracer, self.rows, self.columns, self.cause, self.suspects, trail)]
+
+    def _is_ordinary_here(self, stored: Stored) -> bool:
+        """No test rejects these values. What was made of them stood out, and they do not."""
+        if self.complaint or self.cause is not Cause.BAD_VALUE_IN_SOURCE or not self.stood_out:
+            return False
+        kinds = exp.DataType.NUMERIC_TYPES | exp.DataType.TEMPORAL_TYPES
+        if not all(is_type(self.tracer, stored, name, kinds) for name in self.columns):
+            return False
+        odd = odd_one_out(self.tracer, self.rows, list(map(column, self.columns)))
+        return odd is None or not odd.is_far
 
     def only_in_table(self, node: Node, computed: Self) -> list[Candidate]:
         found = never_updated(self.tracer, node, self.rows, self.trail)

@@ -209,7 +209,7 @@ def _outdated(failure: Failure, end: End) -> Incident:
         id=incident_id(Cause.OUTDATED_TABLE, table.id),
         statement=f"{table.label} has not been built with its column {end.column}",
         cause=Cause.OUTDATED_TABLE,
-        category=Category.DEPENDENCY,
+        category=Category.CONFIGURATION if table.keeps_history else Category.DEPENDENCY,
         origin=Origin(node=table.id, column=end.column, file=table.file),
         evidence=_listing(end),
         next_step=f"{table.label} is behind its SQL. {how}, then {failure.node.label}.",

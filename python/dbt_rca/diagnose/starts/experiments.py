@@ -15,6 +15,7 @@ from dbt_rca.diagnose.candidates.dangling import Reference
 from dbt_rca.diagnose.candidates.defect import outdated_table
 from dbt_rca.diagnose.candidates.differences import differences
 from dbt_rca.diagnose.candidates.duplicates import Duplicates
+from dbt_rca.diagnose.candidates.latest_loads import changes_in_the_latest_loads
 from dbt_rca.diagnose.candidates.lost_rows import why_lost
 from dbt_rca.diagnose.candidates.symptom import Symptom
 from dbt_rca.diagnose.candidates.unlisted_values import unlisted_values
@@ -23,7 +24,7 @@ from dbt_rca.diagnose.snapshots import into_snapshots, snapshot_fault
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.reading import ReadError
 from dbt_rca.domain.wording import listed
-from dbt_rca.sql.build import Expr, column, descending, row_key, unqualified
+from dbt_rca.sql.build import Expr, column, column_names, descending, row_key, unqualified
 from dbt_rca.sql.columns import steady_columns
 from dbt_rca.sql.flatten import Untraceable
 from dbt_rca.sql.graph import in_order
@@ -47,7 +48,8 @@ def by_experiment(symptom: Symptom, trail: Trail) -> list[Candidate]:
         steps = [step for step in behind if step.node != symptom.node.id]
         kinds = (_rebuilds, _repeats, _pivots, _joins, _required_children, _filters)
         trials = (trial for kind in kinds for s in steps for trial in kind(symptom, s, trail))
-        tried = chain(_stale_tables(symptom, steps, trail), trials)
+        loads = (_cured(symptom, [one]) for one in changes_in_the_latest_loads(symptom, trail))
+        tried = chain(_stale_tables(symptom, steps, trail), loads, trials)
         found = _first(tried)
         if all(each.cause is Cause.ROWS_DROPPED and not each.rows_are_unusual for each in found):
             # What a filter leaves out may only matter for the few rows that refer to it.
@@ -96,7 +98,10 @@ def _repeats(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
     names = row_identity(tracer, step)
     content = tuple(name for name in step.columns if name not in bookkeeping(tracer, step))
     has_a_key = declared_keys(tracer.project, node.id) or is_own_key(names[0], step.label)
-    yield _cured(symptom, _copies(tracer, step, names if has_a_key else content, trail))
+    key = list(map(column, names if has_a_key else content))
+    singles = _either_copy(tracer, repeated(tracer.graph, Rows(step), key), key)
+    is_cured = all(symptom.cured_by({step: single}) for single in singles)
+    yield _cured(symptom, _copies(tracer, step, column_names(*key), trail)) if is_cured else []
     if has_a_key and len(rest := [name for name in content if name not in names]) > 1:
         story, question = "Or those rows are alike by chance.", "Is each of them real?"
         again = [found.or_else(story, question) for found in _copies(tracer, step, rest, trail)]
@@ -131,14 +136,18 @@ def _joins(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
 
 
 def _one_match_cures(symptom: Symptom, step: Select, item: Input) -> bool:
-    """Whichever match is kept, since dropping a bad row by luck is no cure."""
     graph = symptom.tracer.graph
     key = [unqualified(own) for own, _ in equalities(item.conditions, item.alias)]
     if item.relation is None or not key:
         return False
-    rows, content = Rows(item.relation), row_key(item.relation.every_column().values())
-    singles = (one_per_key(graph, rows, key, [order]) for order in (content, descending(content)))
+    singles = _either_copy(symptom.tracer, Rows(item.relation), key)
     return all(symptom.cured_by({step: reading_instead(graph, step, item, s)}) for s in singles)
+
+
+def _either_copy(tracer: Tracer, rows: Rows, key: Sequence[Expr]) -> Iterator[Relation]:
+    """The first of each key, and the last, since dropping a bad row by luck is no cure."""
+    content = row_key(rows.relation.every_column().values())
+    return (one_per_key(tracer.graph, rows, key, [by]) for by in (content, descending(content)))
 
 
 def _required_children(symptom: Symptom, step: Relation, trail: Trail) -> Trials:

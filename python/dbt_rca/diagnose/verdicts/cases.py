@@ -60,10 +60,12 @@ class Cases:
             traced = replace(seen, finding=found, where=whereabouts(self._tracer, found))
             self._cases.setdefault(fault_id(found, seen.node), []).append(traced)
 
-    def proven_in(self, node_ids: Collection[str]) -> list[tuple[Case, Candidate]]:
+    def cured_in(self, node_ids: Collection[str]) -> list[tuple[Case, Candidate]]:
+        """The faults whose cure has ended a failure, the proven ones first."""
         best = ((case, _surest(case)[1]) for case in self._cases.values())
-        proven = [(case, found) for case, found in best if found.confidence is Confidence.PROVEN]
-        return [(case, found) for case, found in proven if found.origin.node in node_ids]
+        there = [(case, found) for case, found in best if found.origin.node in node_ids]
+        shown = [pair for pair in there if pair[1].is_cured or pair[1].is_proven]
+        return sorted(shown, key=lambda pair: not pair[1].is_proven)
 
     def incidents(self, others: Iterable[Incident]) -> list[Incident]:
         """With the incidents that were not traced, each joined to the same fault if that was."""

@@ -26,6 +26,13 @@ def was_read_before(symptom: Symptom, found: Candidate, earlier: Cure) -> bool:
     return any(table in tables and name.lower() == wanted for table, name in read)
 
 
+def sources_new_to(symptom: Symptom, earlier: Cure) -> list[str]:
+    """Those that the failure is made from today, and was not with the earlier SQL."""
+    before = set(_steps(symptom, earlier))
+    new = (symptom.tracer.node_of(s) for s in _steps(symptom, {}) if s not in before)
+    return [node.label for node in new if node and node.kind == "source"]
+
+
 def deciding_columns(symptom: Symptom, earlier: Cure) -> set[Place]:
     """All that bear on whether the test fails, with the earlier SQL in place."""
     tracer = symptom.tracer

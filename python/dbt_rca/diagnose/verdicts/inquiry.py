@@ -23,7 +23,7 @@ from dbt_rca.diagnose.verdicts.known_faults import came_after, known_fault
 from dbt_rca.diagnose.verdicts.triggers import with_its_load
 from dbt_rca.diagnose.verdicts.undoing import CodeChanges
 from dbt_rca.diagnose.verdicts.weighing import Weighing
-from dbt_rca.domain.causes import Cause, Confidence
+from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.project import Node
@@ -172,7 +172,7 @@ class _Inquiry:
         findings = weighed(misloaded_seed(symptom, start) or walked)
         if all(found.is_open for found in findings):
             other = weighed(by_experiment(symptom, start))
-            is_better = any(found.confidence is Confidence.PROVEN for found in other) or not any(
+            is_better = any(found.is_proven for found in other) or not any(
                 found.is_cured for found in findings
             )
             findings = other if is_better and _verdicts(other) - _verdicts(findings) else findings

@@ -1,4 +1,4 @@
-"""Whether a failure belongs to a fault that is already proven, and needs no tracing of its own."""
+"""Whether a failure belongs to a fault that is already known, and needs no tracing of its own."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from dbt_rca.diagnose.candidates.candidate import Candidate
 from dbt_rca.diagnose.candidates.increments import stored_before
 from dbt_rca.diagnose.candidates.symptom import Symptom
 from dbt_rca.diagnose.verdicts.cases import Case, Cases, FailedCheck
-from dbt_rca.domain.causes import Confidence
+from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.incident import Evidence
 from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.tracer import Tracer
@@ -18,37 +18,48 @@ _KNOWN_FAULTS_TRIED = 3
 
 @dataclass(frozen=True)
 class KnownFault:
-    """A proven fault with whose cure the failure goes away."""
+    """A fault with whose cure the failure goes away."""
 
     cases: Sequence[Case]
     """Several, if it goes only with all of their cures."""
     finding: Candidate
     evidence: Evidence
     is_enough: bool
-    """If not, it went only with the rows left out, and they may hold a second fault."""
+    """If not, it is only likely, or its rows were left out and may hold a second fault."""
 
     def take(self, seen: FailedCheck) -> None:
         for case in self.cases:
             case.append(replace(seen, evidence=(self.evidence,)))
 
     def accounts_for(self, tracer: Tracer, findings: Sequence[Candidate]) -> bool:
-        """Yes, unless the failure has a proven cause of its own in other rows or in code."""
+        """Yes, unless the failure has a surer cause of its own, in other rows or in code."""
+
+        def is_weaker(found: Candidate) -> bool:
+            # A commit that no walk ties to the failure may only have let the known fault through.
+            is_bare = found.cause is Cause.CODE_CHANGE and self.finding.category is Category.DATA
+            if self.finding.is_proven:
+                return not found.is_proven
+            return not found.is_cured or is_bare
+
         return not findings or any(
-            found.confidence is not Confidence.PROVEN
-            or _are_the_same_few(tracer, found.rows, self.finding.rows)
+            is_weaker(found) or _are_the_same_few(tracer, found.rows, self.finding.rows)
             for found in findings
         )
 
 
 def known_fault(cases: Cases, symptom: Symptom) -> KnownFault | None:
     upstream = set(symptom.tracer.project.ancestors(symptom.node.id))
-    known = cases.proven_in(upstream)[:_KNOWN_FAULTS_TRIED]
+    known = cases.cured_in(upstream)[:_KNOWN_FAULTS_TRIED]
     for case, found in known:
         for tried in (found.with_second_cure(), found) if found.second_cure else (found,):
             if tried.cure and (answer := symptom.cured_by(tried.cure)):
                 evidence = answer.evidence(f"{symptom.node.name} passes too {tried.cure_claim}")
-                return KnownFault([case], found, evidence, is_enough=not tried.second_cure)
-    return _jointly(symptom, [(case, found) for case, found in known if found.cure])
+                return KnownFault(
+                    [case], found, evidence, is_enough=found.is_proven and not tried.second_cure
+                )
+    return _jointly(
+        symptom, [(case, found) for case, found in known if found.cure and found.is_proven]
+    )
 
 
 def came_after(cases: Cases, symptom: Symptom, findings: Sequence[Candidate]) -> KnownFault | None:
@@ -56,8 +67,8 @@ def came_after(cases: Cases, symptom: Symptom, findings: Sequence[Candidate]) ->
     if len(findings) != 1 or (node := findings[0].origin.node) is None:
         return None
     upstream = set(symptom.tracer.project.ancestors(node))
-    for case, found in cases.proven_in(upstream)[:_KNOWN_FAULTS_TRIED]:
-        is_a_fault_today = found.at_the_table is None
+    for case, found in cases.cured_in(upstream)[:_KNOWN_FAULTS_TRIED]:
+        is_a_fault_today = found.is_proven and found.at_the_table is None
         if is_a_fault_today and (shown := stored_before(symptom, findings[0], found.cure)):
             return KnownFault([case], found, shown, is_enough=True)
     return None

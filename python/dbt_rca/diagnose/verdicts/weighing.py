@@ -10,11 +10,12 @@ from dbt_rca.diagnose.candidates.symptom import Symptom
 from dbt_rca.diagnose.judge import UNTRIED, Ground
 from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.diagnose.verdicts.grounds import Age, age_of, grounded
-from dbt_rca.diagnose.verdicts.guards import was_read_before
+from dbt_rca.diagnose.verdicts.guards import sources_new_to, was_read_before
 from dbt_rca.diagnose.verdicts.undoing import Undo
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.changes import Change, ChangeKind
 from dbt_rca.domain.incident import Alternative, Origin, Trigger
+from dbt_rca.domain.wording import listed
 
 _LINES_SHOWN = 8
 
@@ -80,6 +81,12 @@ class Weighing:
                 rival = self._blamed(findings, other).as_rival(story, "Which of them is meant?")
                 code = code.against(rival)
         if not all(self._blames_a_source(found) and found.is_cured for found in findings):
+            is_bare = code.cause is Cause.CODE_CHANGE
+            if is_bare and (new := listed(sources_new_to(self.symptom, undo.cure))):
+                story = (
+                    f"Or the change is sound, and meets bad rows in {new}, which it began to read."
+                )
+                code = code.or_else(story, f"Does {new} hold what the change takes it to hold?")
             return [code]
         ages = {self._age(found) for found in findings}
         only_exposes = not any(
