@@ -91,6 +91,7 @@ def files(engine):
                 schema: "{{{{ target.schema }}}}"
                 tables: [{{name: buyers}}, {tables}]
             """,
+        "dbt_rca.yml": "budget: {seconds: 1800}",  # No outcome may depend on the machine's speed.
         "models/tests.yml": "models:\n" + "\n".join(tests),
         "tests/no_refunds.sql": "select * from {{ ref('booked_too') }} where amount < 0",
     }

@@ -21,6 +21,7 @@ from dbt_rca.domain.run import NodeResult, Outcome, Run
 from dbt_rca.recovery.builder import Builder
 from dbt_rca.recovery.commands import Commands
 from dbt_rca.recovery.debts import Debts, Survey
+from dbt_rca.recovery.decision import Answers
 from dbt_rca.recovery.executor import Executor
 from dbt_rca.recovery.fingerprints import changed_since
 from dbt_rca.recovery.ledger import after_run, nothing_owed
@@ -104,7 +105,7 @@ class Shop:
     def refresh(self):
         self._run(set(self.w.project.nodes), full_refresh=True)
 
-    def survey(self, answer=None):
+    def survey(self, answer=None, tables=()):
         if self._undiagnosed:
             self._diagnose(self._undiagnosed, late=True)
             self._undiagnosed = None
@@ -113,12 +114,13 @@ class Shop:
             selected=frozenset(project.nodes), changed=changed_since(record.fingerprints, project)
         )
         debts = Debts(project, record, record.launch, survey)
-        debts, answers, warnings = surveyed(debts, self.w, self.w, lambda _: None, answer)
+        said = Answers(answer, tables)
+        debts, answers, warnings = surveyed(debts, self.w, self.w, lambda _: None, said)
         assert not warnings
         return debts, answers
 
-    def resume(self, answer=None):
-        debts, answers = self.survey(answer)
+    def resume(self, answer=None, tables=()):
+        debts, answers = self.survey(answer, tables)
         commands = Commands(debts.project, debts.launch, "default")
         plan = make_plan(debts, commands)
 

@@ -1,5 +1,6 @@
 """The reader's promises, on each engine."""
 
+import threading
 import time
 from datetime import date
 from decimal import Decimal
@@ -9,6 +10,7 @@ import pytest
 from dbt_rca.domain.reading import Budget, BudgetSpent, ConnectionLost, QueryFailed
 from dbt_rca.warehouse import engines
 from dbt_rca.warehouse.connection import EngineError
+from dbt_rca.warehouse.engines.driver import Result
 from support.reading import reader_of
 
 ENDLESS = {
@@ -100,6 +102,16 @@ def test_a_statement_past_its_time_is_cancelled_in_the_warehouse(project, engine
         deadline = time.monotonic() + 60
         while engine in STILL_RUNNING and project.db.execute(STILL_RUNNING[engine]):
             assert time.monotonic() < deadline
+
+
+def test_what_a_cancelled_read_had_fetched_is_no_answer(project, monkeypatch):
+    cancelled = threading.Event()
+    with reader_of(project, Budget(seconds=0.2)) as reader:
+        driver = reader.connect()._driver
+        monkeypatch.setattr(driver, "cancel", cancelled.set)
+        monkeypatch.setattr(driver, "execute", lambda *_: cancelled.wait() and Result([], []))
+        with pytest.raises(BudgetSpent):
+            reader.query("select 1 as one")
 
 
 def test_a_write_is_refused_before_it_reaches_the_engine(project):

@@ -61,6 +61,7 @@ class TableFootprint(Struct, frozen=True, kw_only=True):
     wrong_columns: tuple[str, ...] = ()
     is_complete: bool = True
     """Every fault above the table is accounted for."""
+    is_proven: bool = True
     follows_code: bool = False
     """A fault above it is in the code."""
 

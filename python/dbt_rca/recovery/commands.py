@@ -49,15 +49,22 @@ class Commands(Struct, frozen=True, dict=True):
 
     def resume_from(self, node_id: str) -> str:
         """For the steps that dbt cannot do."""
-        node = self.project.nodes[node_id]
-        name = node.label if self._is_unambiguous(node.name) else node.id
+        name = self._name_of(node_id)
         return rca_command("resume", self.job, "--from", name, "--yes", *self.location)
+
+    def _name_of(self, node_id: str) -> str:
+        node = self.project.nodes[node_id]
+        return node.label if self._is_unambiguous(node.name) else node.id
 
     def with_choices(self, question: Question) -> Question:
         """A table that could not be compared has no rows in doubt, and so no narrow choice."""
-        narrow = ("--allow-loss", "--only-in-doubt"), "Take today's values for only these rows"
-        keep = ("--keep-rows",), "Keep them as they are"
-        whole = ("--allow-loss",), "Make the whole table what its SQL gives today"
+        table = "--table", self._name_of(question.node)
+        narrow = (
+            ("--allow-loss", "--only-in-doubt", *table),
+            "Take today's values for only these rows",
+        )
+        keep = ("--keep-rows",), "Keep all rows in doubt as they are"
+        whole = ("--allow-loss", *table), "Make the whole table what its SQL gives today"
         choices = (
             Choice(command=rca_command("resume", self.job, *flags, *self.location), effect=effect)
             for flags, effect in ((narrow, keep, whole) if question.rows else (keep, whole))

@@ -1,12 +1,12 @@
 """What becomes of one table that keeps history. A plan and its resume both ask here."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 from dbt_rca.domain.plan import Question, RowCounts
-from dbt_rca.domain.project import Node
+from dbt_rca.domain.project import Node, Project
 from dbt_rca.domain.wording import counted, in_utc
 from dbt_rca.recovery.debts import Debts
 from dbt_rca.recovery.evidence import evidence_on
@@ -29,8 +29,19 @@ class Answers:
     """What the person who resumes has said."""
 
     to_doubts: Answer | None = None
+    tables: Collection[str] = ()
+    """It is only about these, if any are named."""
     everywhere: bool = False
     """Also for the tables that there is no question about."""
+
+    def about(self, node: Node) -> Answer | None:
+        return self.to_doubts if not self.tables or node.id in self.tables else None
+
+    def resolved_in(self, project: Project) -> "Answers":
+        return replace(self, tables={project.find(name).id for name in self.tables})
+
+
+NO_ANSWERS = Answers()
 
 
 @dataclass
@@ -63,8 +74,8 @@ class Decision:
 
     @property
     def question(self) -> Question | None:
-        is_beside_it = self.is_refresh_owed and self.answers.to_doubts is not Answer.TAKE_ALL
-        return self.doubt if self.answers.to_doubts is None or is_beside_it else None
+        is_beside_it = self.is_refresh_owed and self.answers.about(self.node) is not Answer.TAKE_ALL
+        return self.doubt if self.answers.about(self.node) is None or is_beside_it else None
 
     @cached_property
     def patch(self) -> Patch | None:
@@ -120,7 +131,7 @@ class Decision:
 
     @property
     def _answer(self) -> Answer:
-        answer = self.answers.to_doubts
+        answer = self.answers.about(self.node)
         return answer if answer and (self.answers.everywhere or self.doubt) else Answer.KEEP
 
     @cached_property

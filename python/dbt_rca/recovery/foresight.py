@@ -159,8 +159,9 @@ class Foresight:
             self._note(drifted=node, reshaped=node)
             self._after[node.id] = decision.comparison.given_by(world).relation
             return
-        patch, is_mended = decision.patch, assessment.evidence.is_mended
+        patch, is_mended = decision.patch, assessment.is_mended
         if not (is_mended or patch) and assessment.holds_the_fault():
+            self._note(drifted=node)
             self._unforeseen.add(node.id)
             return
         after, awaits = patch.result if patch else None, assessment.awaits_a_run
@@ -195,9 +196,9 @@ class Foresight:
         ):
             return
         self.has_doubts = True
-        if self.answers.to_doubts is Answer.TAKE_ALL and not is_protected(node):
+        if self.answers.about(node) is Answer.TAKE_ALL and not is_protected(node):
             self._note(reshaped=node)
-        elif self.answers.to_doubts is not Answer.KEEP:
+        elif self.answers.about(node) is not Answer.KEEP:
             self._ask(about_the_whole(node, error))
 
     def _ask(self, question: Question) -> None:

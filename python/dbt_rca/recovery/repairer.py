@@ -85,7 +85,7 @@ class Repairer:
             try:
                 loses_nothing = self._decided(node).is_all_derived
             except (Untraceable, QueryFailed) as error:
-                is_allowed = self.answers.to_doubts is Answer.TAKE_ALL
+                is_allowed = self.answers.about(node) is Answer.TAKE_ALL
                 if not is_allowed and node.id not in self.debts.aftermath.done:
                     raise Asked(about_the_whole(node, error)) from None
                 loses_nothing = False
@@ -125,7 +125,7 @@ class Repairer:
 
     def _ask_about_the_whole(self, node: Node, error: Exception) -> None:
         is_in_doubt = node.id in self.debts.exposed | self.debts.uncertain
-        if is_in_doubt and self.answers.to_doubts is not Answer.KEEP:
+        if is_in_doubt and self.answers.about(node) is not Answer.KEEP:
             raise Asked(about_the_whole(node, error)) from None
 
     def _exists(self, node: Node) -> bool:

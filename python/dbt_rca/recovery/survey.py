@@ -13,7 +13,7 @@ from dbt_rca.domain.reading import BudgetSpent, QueryFailed, Reader, ReadError
 from dbt_rca.domain.run import Outcome
 from dbt_rca.recovery.copies import temporary_table
 from dbt_rca.recovery.debts import Debts
-from dbt_rca.recovery.decision import Answers
+from dbt_rca.recovery.decision import NO_ANSWERS, Answers
 from dbt_rca.recovery.foresight import Foresight
 from dbt_rca.recovery.nodes import buildable, with_ancestors, with_descendants
 from dbt_rca.recovery.reasons import to_fix
@@ -32,12 +32,12 @@ def surveyed(
     reader: Reader,
     compiler: Compiler,
     progress: Callable[[str], None],
-    answer: Answer | None = None,
+    answers: Answers = NO_ANSWERS,
     *,
     counts: bool = True,
 ) -> tuple[Debts, Answers, list[str]]:
     """The debts with what the warehouse shows, and warnings. What cannot be read is rebuilt."""
-    answers = Answers(answer)
+    answers = answers.resolved_in(debts.project)
     try:
         tracer = Tracer(debts.project, reader, compiler)
         progress("Checking what has been mended, and where")
@@ -45,8 +45,8 @@ def surveyed(
         debts = _with_tables(_Mends(debts, tracer).noted(), tracer)
         foresight = Foresight(debts, tracer, answers, progress)
         foresight.walk()
-        if answer is Answer.TAKE_ALL and not foresight.has_doubts:
-            answers = Answers(answer, everywhere=True)
+        if answers.to_doubts is Answer.TAKE_ALL and not foresight.has_doubts:
+            answers = Answers(answers.to_doubts, answers.tables, everywhere=True)
             foresight = Foresight(debts, tracer, answers, progress)
             foresight.walk()
         return foresight.count() if counts else foresight.debts, answers, []

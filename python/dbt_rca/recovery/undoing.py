@@ -1,6 +1,7 @@
 """Puts a table back as its copy has it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from sqlglot import exp
 
@@ -16,7 +17,7 @@ from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.tracer import Tracer
 from dbt_rca.warehouse.writer import Writer
 from dbt_rca.worlds.delta import KEY, Delta
-from dbt_rca.worlds.increments import stored_table
+from dbt_rca.worlds.increments import stored_table, unique_key
 from dbt_rca.worlds.swaps import swap_of
 from dbt_rca.worlds.values import Digests, as_stored_in
 
@@ -29,7 +30,9 @@ class Undoing:
         """Raises `RcaError` if it cannot be undone."""
         changed, name = self.changed, label_of(self.changed.node)
         try:
-            counts = self._delta()[1].counts()
+            delta = self._delta()[1]
+            key = unique_key(delta.tracer, self._project.nodes[changed.node])
+            counts = replace(delta, key=key).counts()
         except Untraceable:
             raise RcaError(
                 f"{name} or its copy {changed.copy} is gone. Nothing was done."

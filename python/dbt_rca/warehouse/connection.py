@@ -37,7 +37,7 @@ class Connection:
 
     def __init__(self, target: Target, *, read_only: bool = True) -> None:
         self.target = target
-        self._stuck = False
+        self._stuck, self._is_read_only = False, read_only
         try:
             # Adapters print while they log in, and standard output may be carrying JSON.
             with redirect_stdout(sys.stderr):
@@ -76,7 +76,9 @@ class Connection:
             finished = bool(wait([running], seconds).done)
         finally:
             self._stop(running)
-        if finished or (running.done() and not running.exception()):
+        # Trino's client ends a cancelled read without an error, as if those were all its rows.
+        has_written = not self._is_read_only and running.done() and not running.exception()
+        if finished or has_written:
             return running.result()
         raise EngineError("The statement ran out of time.", timed_out=True, lost=self._stuck)
 

@@ -18,7 +18,7 @@ from dbt_rca.domain.wording import listed
 from dbt_rca.recovery.commands import Commands
 from dbt_rca.recovery.compiling import PlanCompiler
 from dbt_rca.recovery.debts import Debts, Survey
-from dbt_rca.recovery.decision import Answers
+from dbt_rca.recovery.decision import NO_ANSWERS, Answers
 from dbt_rca.recovery.fingerprints import changed_since
 from dbt_rca.recovery.launch import deferral
 from dbt_rca.recovery.listing import list_selection, runnable, selects_everything
@@ -62,17 +62,17 @@ def plan(workspace: Workspace, job: str | None = None, start: str | None = None)
     return plan_for(find_job(workspace, job), start)
 
 
-def plan_for(job: Job, start: str | None = None, answer: Answer | None = None) -> Planned:
+def plan_for(job: Job, start: str | None = None, answers: Answers = NO_ANSWERS) -> Planned:
     judge_crash(job)
     empty = job.addressed(Plan(job=job.name, lock=job.locks.find(job.name)))
     if empty.lock and empty.lock.state is LockState.RUNNING:
         return Planned(replace(empty, safe_from_top=False, why="The job is still running."))
     aftermath = current_aftermath(job)
-    if answer is Answer.TAKE_ALL:
+    if answers.to_doubts is Answer.TAKE_ALL:
         aftermath = replace(aftermath, owed=aftermath.owed | aftermath.spared)
     if aftermath.launch is None:
         return Planned(replace(empty, why=NOTHING_LEFT), aftermath)
-    work, warnings = survey_of(job, aftermath, aftermath.launch, answer)
+    work, warnings = survey_of(job, aftermath, aftermath.launch, answers)
     first = work.debts.project.find(start).id if start else None
     made = make_plan(work.debts, work.commands, first)
     made = replace(made, lock=empty.lock, warnings=(*warnings, *made.warnings))
@@ -83,7 +83,7 @@ def survey_of(
     job: Job,
     aftermath: Aftermath,
     launch: Launch,
-    answer: Answer | None = None,
+    answers: Answers = NO_ANSWERS,
     *,
     counts: bool = True,
 ) -> tuple[Work, list[str]]:
@@ -102,7 +102,7 @@ def survey_of(
         compiler = PlanCompiler(project, location, deferral(launch), reader.release)
         debts = Debts(project, aftermath, launch, survey)
         debts, answers, warnings = surveyed(
-            debts, reader, compiler, terminal.progress, answer, counts=counts
+            debts, reader, compiler, terminal.progress, answers, counts=counts
         )
     commands = replace(commands, built_here=debts.built_here)
     return Work(debts, commands, location, compiler, answers), warnings

@@ -19,6 +19,7 @@ from dbt_rca.domain.report import Report
 from dbt_rca.domain.run import Outcome, Run, Status
 from dbt_rca.domain.wording import listed
 from dbt_rca.recovery.builder import Builder
+from dbt_rca.recovery.decision import NO_ANSWERS, Answers
 from dbt_rca.recovery.executor import Executor
 from dbt_rca.recovery.ledger import (
     after_changes,
@@ -29,7 +30,6 @@ from dbt_rca.recovery.ledger import (
 )
 from dbt_rca.recovery.nodes import buildable, is_test
 from dbt_rca.recovery.repairer import Repairer
-from dbt_rca.recovery.repairs.assessment import Answer
 from dbt_rca.recovery.restart import restart_risks
 from dbt_rca.state.store import StateError
 from dbt_rca.warehouse.writer import Writer
@@ -55,13 +55,13 @@ def resume(
     *,
     confirm: Callable[[Planned], None] = lambda _: None,
     unlock_reason: str | None = None,
-    answer: Answer | None = None,
+    answers: Answers = NO_ANSWERS,
 ) -> Planned:
     """`confirm` sees the plan before anything is changed, and raises to turn it down."""
     reason = None if unlock_reason is None else checked_reason(unlock_reason)
     its_job = find_job(workspace, job, "resume")
     refuse_early(its_job, unlocking=bool(reason))
-    planned = plan_for(its_job, start, answer)
+    planned = plan_for(its_job, start, answers)
     if planned.plan.steps:
         confirm(planned)
     nodes = planned.plan.nodes(Action.BUILD, Action.REPAIR, Action.REFRESH)

@@ -26,6 +26,7 @@ class Fault:
     bad: tuple[BadRows, ...] = ()
     lacks_rows: bool = False
     """The origin is short of rows, so those that it gets from now on are the mend."""
+    is_proven: bool = False
     is_in_code: bool = False
     cure: Edits = field(default_factory=dict)
     drops_rows: bool = False

@@ -4,7 +4,8 @@ import pytest
 
 from support.diagnosing import errored, only, refs, shop, verdict
 
-EMAIL = "select o.id, (select %s from {customers} as c where c.id = o.customer_id) as email from {orders} as o"
+EMAIL = """select o.id, (select %s from {customers} as c where c.id = o.customer_id) as email
+    from {orders} as o"""
 
 
 @pytest.mark.parametrize("picked", ["c.email", "max(c.email)"])

@@ -136,6 +136,61 @@ def test_a_row_that_shares_a_window_with_a_bad_one_does_not_go_with_it(gone, ask
     assert shop.sql("select of_day from {log} where id = 43") == [(20 if asked else 30,)]
 
 
+def test_an_answer_can_be_for_one_table_and_the_question_says_what_waits_for_it():
+    shop = shop_with(daily=totals(), again=totals())
+    load(shop, 4)
+    load(shop, 5)
+    shop.sql("update {orders} set amount = -10 where id in (41, 51)")
+    assert not shop.build()
+    shop.sql("update {orders} set amount = 10", "delete from {orders} where id = 43")
+    done = shop.resume(Answer.TAKE, tables=["daily"])
+    [question] = done.executor.questions
+    assert (day_totals(shop)[3:], done.asked) == ([30, 40], {"again"})
+    assert question.saw.endswith("in total. The repair of 1 other row waits for the answer.")
+    assert question.choices[0].command.endswith("--allow-loss --only-in-doubt --table again")
+
+
+@pytest.mark.parametrize("is_mended", [False, True])
+def test_a_test_that_has_moved_on_to_newer_rows_mends_nothing(is_mended):
+    shop = shop_with(daily=totals())
+    newest = "select * from {tested} where amount < 0 and day = (select max(day) from {tested})"
+    shop.singular("positive", newest)
+    break_day_4(shop)
+    load(shop, 5)
+    assert shop.build()
+    if is_mended:
+        shop.sql(MEND, "update {daily} set total = 40")
+    assert ("model.shop.daily" in shop.survey()[0].to_repair) is not is_mended
+
+
+@pytest.mark.parametrize(
+    ("edit", "erased", "expected"),
+    [
+        ("amount", 0, (set(), [10, 10, 10])),
+        ("amount", 42, ({"log"}, [10, 20, 20])),
+        ("least(amount * 2, 15)", 0, (set(), [10, 20, 20])),
+    ],
+)
+def test_an_edit_that_takes_an_earlier_one_back_counts_beyond_the_blamed_rows(
+    edit, erased, expected
+):
+    staged = "select id, %s as amount, day from {orders}"
+    shop = shop_with(
+        staged=(staged % "amount", "view", None, {}), log=log("select * from {staged}")
+    )
+    shop.model("copied", "select * from {staged}")
+    shop.singular("small", "select * from {copied} where amount > 100")
+    shop.model("staged", staged % "amount * 2", "view")
+    load(shop, 4)
+    assert shop.build()
+    load(shop, 5)
+    shop.sql("update {orders} set amount = 60 where id = 51")
+    assert not shop.build()
+    shop.sql(f"delete from {{orders}} where id = {erased}")
+    shop.model("staged", staged % edit, "view")
+    assert (shop.resume().asked, [amounts(shop)[at] for at in (31, 41, 43)]) == expected
+
+
 def test_an_emptied_source_takes_nothing_with_it():
     shop = shop_with(log=log())
     break_day_4(shop)

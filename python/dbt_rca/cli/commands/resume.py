@@ -32,6 +32,9 @@ if TYPE_CHECKING:
 @click.option(
     "--keep-rows", is_flag=True, help="Leave the rows that resume asked about as they are."
 )
+@click.option(
+    "--table", "tables", metavar="NODE", multiple=True, help="The answer is only for this table."
+)
 @location_options
 @at_option
 @output_options
@@ -44,6 +47,7 @@ def command(
     allow_loss: bool,
     only_in_doubt: bool,
     keep_rows: bool,
+    tables: tuple[str, ...],
     flags: Flags,
     output: Output,
 ) -> int:
@@ -54,6 +58,7 @@ def command(
     \b
     Example: dbt-rca resume --unlock --reason "removed the second file"
     """
+    from dbt_rca.recovery.decision import Answers
     from dbt_rca.recovery.repairs.assessment import Answer
     from dbt_rca.workflows.resuming import resume
     from dbt_rca.workflows.workspace import Workspace
@@ -62,6 +67,10 @@ def command(
         raise RcaError("Choose one of: --allow-loss --only-in-doubt, --keep-rows, or --allow-loss.")
     losing = Answer.TAKE if only_in_doubt else Answer.TAKE_ALL
     answer = losing if allow_loss else Answer.KEEP if keep_rows else None
+    if tables and answer is None:
+        raise RcaError(
+            "--table says which table an answer is for. Add --allow-loss or --keep-rows."
+        )
 
     def confirm(planned: "Planned") -> None:
         context = Context(project=planned.project, verbose=output.verbose)
@@ -75,7 +84,7 @@ def command(
         start,
         confirm=confirm,
         unlock_reason=(reason or "") if unlock else None,
-        answer=answer,
+        answers=Answers(answer, tables),
     )
     output.emit(done.plan, Context(project=done.project))
     return done.status.exit_code

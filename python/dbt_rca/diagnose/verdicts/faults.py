@@ -32,6 +32,7 @@ def fault_of(
         bad=tuple(bad),
         lacks_rows=found.cause in _OF_ABSENT_ROWS,
         is_in_code=found.category in (Category.LOGIC, Category.CONFIGURATION) and not is_echo,
+        is_proven=found.is_proven,
         cure=found.cure or _without_the_failing_rows(tracer, found),
         drops_rows=found.cause in (Cause.ROWS_DROPPED, Cause.DATE_BOUNDARY),
         misheld=found.misheld,

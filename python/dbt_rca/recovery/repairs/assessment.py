@@ -18,7 +18,7 @@ from dbt_rca.domain.reading import QueryFailed
 from dbt_rca.recovery.repairs.attribution import Doubt, Take
 from dbt_rca.recovery.repairs.by_footprint import ByFootprint
 from dbt_rca.recovery.repairs.by_name import Named, by_name, named_by_test, surplus_copies
-from dbt_rca.recovery.repairs.by_worlds import by_worlds
+from dbt_rca.recovery.repairs.by_worlds import by_an_edit, by_worlds
 from dbt_rca.recovery.repairs.carried_on import with_carried_totals
 from dbt_rca.recovery.repairs.cells import Cells
 from dbt_rca.recovery.repairs.comparison import Comparison
@@ -133,6 +133,16 @@ class Assessment:
             return any(one.holds_the_fault() for one in self._prints)
         return self.evidence.is_exposed
 
+    @property
+    def is_mended(self) -> bool:
+        """A test of only the newest rows passes again by itself, and that mends nothing."""
+        evidence, prints = self.evidence, self._prints
+        is_as_it_was = all(
+            p.table.inputs and not (p.table.follows_code or p.is_mend_seen) for p in prints
+        )
+        is_untouched = prints and is_as_it_was and evidence.failed_tests and not evidence.earlier
+        return evidence.is_mended and not is_untouched
+
     def _patch(self, moves: Sequence[Move], damaged: Expr | None = None) -> Patch | None:
         if self.node.kind != "snapshot":
             return patch_of(self.comparison, moves)
@@ -241,12 +251,14 @@ class Assessment:
         self, comparison: Comparison, ignored: Set[str] = frozenset()
     ) -> Iterator[Finding]:
         reach = any_of(*(one.cells.among(one.recorded) for one in self._prints))
+        is_sure = all(one.table.is_proven for one in self._prints)
         for world, is_confined in self.evidence.earlier:
             with suppress(QueryFailed):  # SQL that does not run made no rows.
-                within = reach if is_confined else exp.true()
-                yield from by_worlds(
-                    comparison, world, within, ignored, may_revive=self.evidence.is_release
-                )
+                if is_confined:
+                    yield from by_an_edit(comparison, world, reach, ignored, is_sure=is_sure)
+                else:
+                    may_revive = self.evidence.is_release
+                    yield from by_worlds(comparison, world, None, ignored, may_revive=may_revive)
 
     @cached_property
     def _all_moves(self) -> list[Move]:

@@ -16,9 +16,12 @@ class Doubt(StrEnum):
     OTHER_INPUTS = "other rows that they are made from have changed too"
     UNLIKE = "they are neither what the fault gave nor what the SQL gives today"
     GONE = "the SQL no longer gives them, which a purge would explain as well as the mend"
-    INPUTS_GONE = "the faulty code wrote them, and the rows that it made them from are gone"
+    INPUTS_GONE = (
+        "the faulty code may have written them, and the rows that it made them from are gone"
+    )
     EDITED = "a row that the fault made is missing, and may be one of these after an edit"
     ERASED = "a row that the fault made is missing, and one of these would bring it back"
+    OLD_SQL = "the SQL from before the edit made them, and nothing proves that it was sound"
     UNTRACED = "the rows at fault were not traced to this table before the mend"
 
 

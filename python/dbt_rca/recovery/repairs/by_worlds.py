@@ -5,24 +5,26 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from sqlglot import exp
+
 from dbt_rca.recovery.repairs.attribution import Circumstances, Doubt, Take
 from dbt_rca.recovery.repairs.cells import Cell
 from dbt_rca.recovery.repairs.comparison import Comparison
 from dbt_rca.recovery.repairs.findings import Finding, Sides, since_the_fault
-from dbt_rca.recovery.repairs.strays import edited
-from dbt_rca.sql.build import Expr
+from dbt_rca.recovery.repairs.strays import among_the_faults_rows, edited
+from dbt_rca.sql.build import Expr, all_of, among, column, fails, least
 from dbt_rca.worlds.world import World
 
 
 def by_worlds(
     comparison: Comparison,
     earlier: World,
-    within: Expr,
+    within: Expr | None,
     ignored: Set[str] = frozenset(),
     *,
     may_revive: bool = False,
 ) -> list[Finding]:
-    facts = comparison.facts
+    facts, within = comparison.facts, within or exp.true()
     faulty = comparison.wanted_in(earlier).where(within)
     cells, ids = comparison.differing(faulty, comparison.wanted.where(within), facts.compared)
     sides = Sides(comparison, cells, ids)
@@ -37,6 +39,36 @@ def by_worlds(
         found = [kept for one in found if (kept := erasures.checked(one))]
     lacking = [at for at in sides.lacking if not erasures.is_sound_at(sides.clock(at))]
     return since_the_fault(found) + edited(comparison, cells, lacking)
+
+
+def by_an_edit(
+    comparison: Comparison, earlier: World, reach: Expr, ignored: Set[str], *, is_sure: bool
+) -> list[Finding]:
+    """The data was blamed, and the code was edited. What that changes elsewhere is history,
+    unless the edit takes back an earlier one, or the blame was not proven."""
+    if _is_a_revert(comparison, earlier):
+        found = by_worlds(comparison, earlier, None, ignored)
+        return found + among_the_faults_rows(comparison, found)
+    found = by_worlds(comparison, earlier, reach, ignored)
+    others = [] if is_sure else by_worlds(comparison, earlier, fails(reach), ignored)
+    return found + [replace(one, verdict=Doubt.OLD_SQL) for one in others]
+
+
+def _is_a_revert(comparison: Comparison, earlier: World) -> bool:
+    """Today's SQL gives older rows than the SQL before the edit does, and that one does not."""
+    facts = comparison.facts
+    if not facts.clock:
+        return False
+    steady = [name for name in facts.compared if name not in facts.volatile | facts.carried]
+    row = comparison.cells.digests.identity(facts.values(steady))
+    worlds = (comparison.wanted, comparison.wanted_in(earlier))
+    new, old = (among([row], rows.select({"row": row})) for rows in worlds)
+    first = {"t": least(column(facts.clock))}
+    answer = facts.tracer.counts(
+        sound=comparison.held.where(all_of(new, fails(old))).select(first),
+        faulty=comparison.held.where(all_of(old, fails(new))).select(first),
+    )
+    return None not in (answer["sound"], answer["faulty"]) and answer["sound"] <= answer["faulty"]
 
 
 @dataclass

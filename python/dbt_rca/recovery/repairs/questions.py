@@ -14,6 +14,8 @@ from dbt_rca.sql.build import (
     column,
     column_names,
     is_null,
+    numbered,
+    total,
     union_all,
 )
 from dbt_rca.sql.rows import Rows
@@ -31,6 +33,11 @@ def about_doubts(assessment: Assessment) -> Question | None:
     which = f", such as {' / '.join(keys[0])} {listed(first)}" if keys else ""
     rows = counted(counts.added + counts.changed + counts.removed, "row")
     saw = f"{rows} may or may not be the fault's{which}: {listed(assessment.doubts, last='or')}."
+    if changing := _columns_that_differ(assessment):
+        saw += f" They differ in {listed(changing, 6)}."
+    if certain := assessment.patch():
+        waiting = certain.counts.added + certain.counts.changed + certain.counts.removed
+        saw += f" The repair of {counted(waiting, 'other row')} waits for the answer."
     query = None
     if 0 < len(keys) <= _MOST_NAMED:
         each = (
@@ -45,6 +52,22 @@ def about_doubts(assessment: Assessment) -> Question | None:
         table = assessment.comparison.facts.table
         query = tracer.graph.sql(exp.select("*").from_(table.body.copy()).where(any_of(*each)))
     return Question(node=assessment.node.id, saw=saw, rows=counts, query=query)
+
+
+def _columns_that_differ(assessment: Assessment) -> list[str]:
+    """In the rows that are both stored and given today."""
+    comparison, cells = assessment.comparison, assessment.comparison.cells
+    facts = comparison.facts
+    if facts.node.kind == "snapshot":
+        return []
+    held, wanted = (s.where(assessment.in_doubt) for s in (comparison.held, comparison.wanted))
+    values = numbered(facts.values(facts.compared))
+    sums = {at: total(cells.digests.checksum([cells.row_id, v])) for at, v in values.items()}
+    pairs = ((held, wanted), (wanted, held))
+    shared = (one.where(comparison.having_keys_of(other)).select(sums) for one, other in pairs)
+    stored, given = facts.tracer.ask(union_all(*shared)).records
+    names = zip(values, facts.compared, strict=True)
+    return [facts.table.spell(name) for at, name in names if stored[at] != given[at]]
 
 
 def _keys(patch: Patch) -> list[dict[str, str | None]]:

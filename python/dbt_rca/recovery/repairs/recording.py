@@ -157,6 +157,7 @@ def _of_table(
         runs=tuple(plain.run_ids),
         newest=plain.digest_of_newest(),
         is_complete=all(noted is not None and fault.is_located for fault, noted in faults.items()),
+        is_proven=all(fault.is_proven for fault in faults),
         follows_code=any(fault.is_in_code for fault in faults),
     )
     table = _with_cells(_with_misheld(table, plain, own), plain, roles)

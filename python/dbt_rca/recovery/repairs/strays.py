@@ -3,10 +3,10 @@
 from collections.abc import Collection, Sequence
 
 from dbt_rca.domain.footprints import TableFootprint
-from dbt_rca.recovery.repairs.attribution import Doubt
+from dbt_rca.recovery.repairs.attribution import Doubt, Take
 from dbt_rca.recovery.repairs.cells import Cells
 from dbt_rca.recovery.repairs.comparison import Comparison
-from dbt_rca.recovery.repairs.findings import Finding, Sides, rows_of
+from dbt_rca.recovery.repairs.findings import Finding, Sides, began_at, rows_of
 from dbt_rca.sql.build import among, column, fails
 from dbt_rca.sql.rows import Rows
 
@@ -20,6 +20,14 @@ def without_inputs(
     cells = comparison.cells if table.made_size == "row" else comparison.cells.coarser()
     rows = _strays(comparison, known).where(cells.among(table.made_by_code))
     return _doubted(comparison, rows, Doubt.INPUTS_GONE)
+
+
+def among_the_faults_rows(comparison: Comparison, known: Sequence[Finding]) -> list[Finding]:
+    """The same, where nothing noted what the code wrote: any that are no older than its first."""
+    if not comparison.facts.clock or began_at(known) is None:
+        return []
+    since = comparison.since(rows_of(one for one in known if isinstance(one.verdict, Take)))
+    return _doubted(comparison, _strays(comparison, known).where(since), Doubt.INPUTS_GONE)
 
 
 def edited(comparison: Comparison, cells: Cells, ids: Collection[int]) -> list[Finding]:
