@@ -11,7 +11,7 @@ import pytest
 from support.histories import KINDS, outcome
 
 EXAMPLES = int(os.environ.get("RCA_TEST_EXAMPLES", len(KINDS)))
-ONCE_WRONG = (37, 135, 140, 212, 285, 311, 341, 459, 482, 770)
+ONCE_WRONG = (37, 135, 140, 212, 285, 311, 341, 599, 770)
 
 
 @pytest.mark.parametrize("seed", sorted({*range(EXAMPLES), *ONCE_WRONG}))

@@ -1,6 +1,6 @@
 """A table beside what its SQL gives, and the rows that its next run brings by itself."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -79,8 +79,7 @@ class Comparison:
 
     def wanted_in(self, world: World) -> Rows:
         if self._before is not None and self.facts.defined not in world.edits:
-            before = self._before if world is self.world else self._caught_up
-            return Rows(after_run(world, self.facts.node, before))
+            return Rows(after_run(world, self.facts.node, self._before))
         return self.given_by(world)
 
     def given_by(self, world: World) -> Rows:
@@ -107,11 +106,8 @@ class Comparison:
         return self.cells.holding(query)
 
     def since(self, rows: Expr) -> Expr:
-        """No older than the oldest of these, be it stored or only given by the SQL."""
-        clock = column(str(self.facts.clock))
-        sides = (self.held, self.given_by(self.world))
-        clocks = union_all(*(side.where(rows).select({"t": clock}) for side in sides))
-        return clock >= exp.Subquery(this=select({"t": least(column("t"))}, clocks))
+        """No older than the oldest of these."""
+        return column(str(self.facts.clock)) >= self._end(least, rows)
 
     def having_keys_of(self, rows: Rows) -> Expr:
         row_id = self.cells.row_id
@@ -223,24 +219,34 @@ class Comparison:
         facts, tracer = self.facts, self.world.tracer
         if not (facts.carried and facts.clock) or self.anchor == exp.false():
             return None
-        before = tracer.graph.define("before", self.held.where(self._earlier).select(), Settled)
+        stored = tracer.graph.define("stored", self.held.where(self._earlier).select(), Settled)
+        # The last of those rows may have been erased since.
+        caught_up = Rows(after_run(self.world, facts.node, stored), self._earlier)
+        erased = caught_up.where(fails(self.having_keys_of(Rows(stored))))
+        before = tracer.graph.define(
+            "before",
+            union_all(Rows(stored).select(), erased.select(stored.every_column())),
+            Settled,
+        )
         replayed = self.having_keys_of(Rows(after_run(self.world, facts.node, before)))
         missed = self.given_by(self.world).where(self.anchor).where(fails(replayed))
-        answer = tracer.counts(earlier=Rows(before).count(), missed=missed.count())
+        answer = tracer.counts(earlier=Rows(stored).count(), missed=missed.count())
         return before if answer["earlier"] and not answer["missed"] else None
 
     @cached_property
-    def _caught_up(self) -> Relation:
-        """The same with any last rows that were erased since, which no faulty run has made."""
-        rows = self.wanted.where(self._earlier).select()
-        return self.world.tracer.graph.define("caught_up", rows, Settled)
-
-    @cached_property
     def _earlier(self) -> Expr:
-        earlier, clock = exp.not_(self.since(self.anchor)), column(str(self.facts.clock))
-        if not self.starts_earlier:
-            return earlier
-        return clock < exp.Subquery(this=self.held.where(earlier).select({"t": greatest(clock)}))
+        earlier = exp.not_(self.since(self.anchor))
+        return (
+            column(str(self.facts.clock)) < self._end(greatest, earlier)
+            if self.starts_earlier
+            else earlier
+        )
+
+    def _end(self, extreme: Callable[[Expr], Expr], rows: Expr) -> Expr:
+        """Of the clocks of these rows, be they stored or only given by the SQL."""
+        clock, sides = column(str(self.facts.clock)), (self.held, self.given_by(self.world))
+        clocks = union_all(*(side.where(rows).select({"t": clock}) for side in sides))
+        return exp.Subquery(this=select({"t": extreme(column("t"))}, clocks))
 
     @cached_property
     def _scope(self) -> Expr:
