@@ -1,5 +1,6 @@
 """Which files, batches or keys a set of rows came in."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,6 +26,11 @@ _LOADER_REFS = (
     ("_dlt_load_id",),
     ("_sdc_source_file", "_sdc_batched_at", "_sdc_extracted_at", "_sdc_received_at"),
     ("_file", "_fivetran_synced"),
+)
+
+
+_LISTS_A_KEY = re.compile(
+    r"(combination_of_|key_)?(columns|cols|fields)|column_(list|names)|keys?|grain"
 )
 
 
@@ -84,7 +90,8 @@ def unique_columns(test: Node) -> tuple[str, ...]:
         "unique" in check.name or check.name in ("duplicates", "snapshot_key")
     ):
         return ()
-    listed = (check.arguments.get(a) for a in ("combination_of_columns", "column_list", "key"))
+    # Each project's own test has its own word for them.
+    listed = (value for name, value in check.arguments.items() if _LISTS_A_KEY.fullmatch(name))
     return as_names(next(filter(None, listed), check.column))
 
 

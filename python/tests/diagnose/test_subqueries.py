@@ -2,6 +2,7 @@
 
 import pytest
 
+from dbt_rca.domain.project import Check
 from support.diagnosing import errored, only, refs, shop, verdict
 
 EMAIL = """select o.id, (select %s from {customers} as c where c.id = o.customer_id) as email
@@ -28,6 +29,30 @@ def test_a_bad_value_is_followed_into_it():
     w.model("mart", EMAIL % "c.email")
     w.singular("mailable", "select * from {mart} where email not like '%@%'")
     assert verdict(only(w)) == ("bad-value-in-source", "raw.customers", "proven")
+
+
+@pytest.mark.parametrize(
+    ("declared", "expected"),
+    [
+        (["id", "since", "step"], ("join-fan-out", "mart")),
+        (["id", "since"], ("duplicate-lookup-row", "raw.rates")),
+    ],
+)
+def test_a_declared_key_says_whether_a_second_row_of_the_same_date_is_valid(declared, expected):
+    w = shop()
+    rates = (
+        "select i as id, date '2026-01-01' as since, 0 as step, 1.5 as rate from range(1, 11) t(i)"
+    )
+    source = w.source("rates", f"{rates} union all select 4, date '2026-01-01', 1, 2.5")
+    check = Check(name="unique_together", arguments={"columns": declared})
+    w.singular("its_key", "select 1 from {rates} where false", check=check, tested_node=source.id)
+    w.model(
+        "mart",
+        """select o.id, r.rate from {orders} as o, {rates} as r where r.id = o.customer_id
+        and r.since = (select max(since) from {rates} as q where q.id = r.id)""",
+    )
+    w.test("unique", "mart", "id")
+    assert verdict(only(w))[:2] == expected
 
 
 def test_the_error_of_one_that_finds_several_rows_is_traced_to_them():

@@ -22,10 +22,12 @@ from dbt_rca.sql.build import (
     is_null,
     when,
 )
+from dbt_rca.sql.columns import lineage
 from dbt_rca.sql.flow import Flow
 from dbt_rca.sql.relations import Stored
 from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.refs import bookkeeping, loading_of
+from dbt_rca.trace.samples import tested_columns
 from dbt_rca.trace.tracer import Tracer
 from dbt_rca.worlds.values import is_type
 
@@ -40,7 +42,9 @@ def changes_in_the_latest_loads(symptom: Symptom, trail: Trail) -> Iterator[Cand
     tracer = symptom.tracer
     flow = Flow(tracer.graph, symptom.failing, tracer.models.definition)
     loaded = [(leaf, time) for leaf in flow.leaves if (time := loading_of(tracer, leaf).time)]
-    for table, time in loaded[:_MOST_SOURCES]:
+    own = tested_columns(tracer, symptom.failing)
+    tested = {at for place in own for at, _ in lineage(tracer.graph, place, flow.definition)}
+    for table, time in sorted(loaded, key=lambda pair: pair[0] not in tested)[:_MOST_SOURCES]:
         read = {name for leaf, name in flow.deciding if leaf is table} - bookkeeping(tracer, table)
         if read:
             yield from _changes(tracer, _latest(table, time), sorted(read)[:_MOST_COLUMNS], trail)
