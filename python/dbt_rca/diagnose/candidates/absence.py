@@ -13,7 +13,7 @@ from dbt_rca.diagnose.candidates.lost_rows import why_lost
 from dbt_rca.diagnose.candidates.orphans import never_arrived
 from dbt_rca.diagnose.candidates.skipped import skipped_by_runs
 from dbt_rca.diagnose.candidates.value_walk import ValueWalk
-from dbt_rca.domain.causes import Category
+from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.incident import Origin
 from dbt_rca.domain.project import Node
 from dbt_rca.sql.build import (
@@ -54,9 +54,14 @@ class Absent(Defect):
 
     def at_source(self, stored: Stored) -> list[Candidate]:
         lack = Lack(self.tracer, stored, self.key, self.wanted, self.rewriting)
-        return never_arrived(
-            lack, self.orphans, self.trail.forking(hints.NEVER_DUE, when=self.is_summed)
-        )
+        trail = self.trail.forking(hints.NEVER_DUE, when=self.is_summed)
+        # Rows that are summed up are nobody's parents.
+        return [
+            replace(found, cause=Cause.MISSING_DATA)
+            if self.is_summed and found.cause is Cause.MISSING_PARENT
+            else found
+            for found in never_arrived(lack, self.orphans, trail)
+        ]
 
     def only_in_table(self, node: Node, computed: Self) -> list[Candidate]:
         found = skipped_by_runs(self.tracer, node, computed.rows, self.trail)

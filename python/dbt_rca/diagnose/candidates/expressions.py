@@ -86,6 +86,12 @@ def among_several(walk: ValueWalk, joined: Joined, values: Mapping[str, Expr]) -
     candidates: list[Expr] = [column(name) for name in values] if outputs else list(values.values())
     usable = outputs or not any(aggregates(v) or windows(v) for v in candidates)
     odd = odd_one_out(walk.tracer, walk.rows if outputs else joined, candidates) if usable else None
+    why = f"{names} disagree in {walk.tracer.name_of(step)}"
+    may_be_shifted = plain and not (odd and odd.is_far)
+    if may_be_shifted and (
+        shifted := _shifted_side(walk.on(walk.trail.saying(why)), joined, values)
+    ):
+        return shifted
     if odd:
         name = list(values)[candidates.index(odd.value)]
         trail = walk.trail.showing(odd.evidence).forking(hints.ANOTHER_VALUE, when=not odd.is_far)
@@ -102,9 +108,6 @@ def among_several(walk: ValueWalk, joined: Joined, values: Mapping[str, Expr]) -
     if len(inputs) == 1 and not any(aggregates(v) or windows(v) for v in values.values()):
         read = [c.name for c in step.columns_in(*values.values())]
         return walk.on(walk.trail.forking(hints.ANOTHER_VALUE)).into(joined, inputs[0], read)
-    why = f"{names} disagree in {walk.tracer.name_of(step)}"
-    if plain and (shifted := _shifted_side(walk.on(walk.trail.saying(why)), joined, values)):
-        return shifted
     return [walk.lost_in(joined, f"{why}, and nothing shows which is wrong")]
 
 

@@ -13,7 +13,18 @@ from dbt_rca.diagnose.candidates.unmatched import without_partner
 from dbt_rca.diagnose.candidates.values import BadValues
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.project import Node
-from dbt_rca.sql.build import Expr, all_of, column, conjuncts, count_if, substitute, unqualified
+from dbt_rca.sql.build import (
+    Expr,
+    all_of,
+    column,
+    conjuncts,
+    count,
+    count_distinct,
+    count_if,
+    row_key,
+    substitute,
+    unqualified,
+)
 from dbt_rca.sql.relations import Input, Select, SetOperation, Stored, aggregates, windows
 from dbt_rca.sql.rows import Joined, branch_rows, joined_behind
 
@@ -78,6 +89,7 @@ class Failures(Defect):
 
     def _about_one(self, joined: Joined, complaint: Expr) -> list[Candidate]:
         tracer, step = self.tracer, joined.step
+        complaint = self._counting_rows(step, complaint)
         if (key := complaints.repeated_key(step, complaint)) is not None:
             if windows(complaint):
                 joined = joined_behind(tracer.graph, self.rows, partitions=True)
@@ -105,6 +117,18 @@ class Failures(Defect):
         if len(subjects) == 1:
             return walk.explain(joined, next(iter(subjects.values())))
         return among_several(walk, joined, subjects)
+
+    def _counting_rows(self, step: Select, complaint: Expr) -> Expr:
+        """`count(distinct id)` is `count(*)` where no two rows of a group share an id."""
+        calls = aggregates(complaint)
+        if len(calls) != 1 or not isinstance(distinct := calls[0].this, exp.Distinct):
+            return complaint
+        plain = complaint.transform(lambda node: count() if node == calls[0] else node)
+        if not isinstance(calls[0], exp.Count) or not complaints.repeated_key(step, plain):
+            return complaint
+        ids = count_distinct(row_key([*(step.group_keys or ()), *distinct.expressions]))
+        answer = self.tracer.ask(step.joined({"all_rows": count(), "ids": ids}))
+        return plain if answer["all_rows"] == answer["ids"] else complaint
 
     def _counted(self, joined: Joined, complaint: Expr) -> list[Candidate]:
         """Behind a count or a rate are the rows that it counts, or the few that it does not."""

@@ -1,6 +1,7 @@
 """Are an input's repeated keys a few bad rows, or is that simply its grain?"""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
@@ -9,12 +10,13 @@ from sqlglot import exp
 from dbt_rca.diagnose.candidates import hints
 from dbt_rca.diagnose.candidates.candidate import Candidate
 from dbt_rca.domain.causes import Cause
+from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.incident import Evidence
 from dbt_rca.sql.build import Expr, column, column_names, count, count_distinct, row_key
-from dbt_rca.sql.conditions import spelled
+from dbt_rca.sql.conditions import bind_columns, parse_condition, spelled
 from dbt_rca.sql.relations import Relation, Stored
-from dbt_rca.sql.rows import Rows
-from dbt_rca.trace.refs import bookkeeping, declared_keys, is_own_key, loading_of
+from dbt_rca.sql.rows import Rows, surplus_of
+from dbt_rca.trace.refs import bookkeeping, declared_keys, is_own_key, loading_of, unique_columns
 from dbt_rca.trace.tracer import Tracer
 
 _VERSIONING = (
@@ -102,7 +104,8 @@ def judge(
     node = tracer.node_of(table)
     declared = _declared(tracer, table)
     if is_declared_unique(tracer, table, key):
-        return Verdict.DATA, None
+        exempt = _exemption(tracer, rows, key)
+        return Verdict.GRAIN if exempt else Verdict.DATA, exempt
     is_named_key = any(is_own_key(name, table.label) for name in names)
     other_keys = [sorted(unique) for unique in declared if unique <= set(table.columns)]
     other_keys += [[n] for n in table.columns if is_own_key(n, table.label) and not is_named_key]
@@ -159,6 +162,23 @@ def judge(
     if copies == 2 * keys and answer["apart_from_amounts"] == keys and not doubt.sums_them:
         return Verdict.RESTATED, evidence
     return Verdict.GRAIN, evidence if doubt.is_usual else None
+
+
+def _exemption(tracer: Tracer, rows: Rows, key: Sequence[Expr]) -> Evidence | None:
+    """The key is only tested `where` something holds, and among those rows it is unique."""
+    project, table, names = tracer.project, rows.relation, {n.lower() for n in column_names(*key)}
+    children = (project.nodes[child] for child in project.children(table.node or ""))
+    own = (test for test in children if test.tested_node == table.node and unique_columns(test))
+    scopes = [t.config.get("where") for t in own if {*map(str.lower, unique_columns(t))} <= names]
+    if not (scopes and all(scopes)):
+        return None
+    with suppress(RcaError):
+        written = parse_condition(str(scopes[0]), tracer.graph)
+        tested = rows.where(bind_columns(written, table.columns, table.label))
+        answer = tracer.ask(surplus_of(tested, key))
+        claim = f"Surplus rows among those for which {table.label} declares that key"
+        return None if answer["n"] else answer.evidence(claim)
+    return None
 
 
 def _is_an_amount(tracer: Tracer, table: Relation, name: str) -> bool:

@@ -13,12 +13,15 @@ from dbt_rca.domain.project import Node
 from dbt_rca.domain.wording import listed
 from dbt_rca.sql.build import (
     Expr,
+    among,
     column,
     column_names,
     count,
     count_distinct,
     count_if,
+    fails,
     is_null,
+    numbered,
     row_key,
 )
 from dbt_rca.sql.columns import steady_columns
@@ -65,6 +68,9 @@ def duplicated_by_runs(
         return _because(found, Cause.NULL_UNIQUE_KEY, why, f"Fill or coalesce {listed(nulls)}.")
     merging = f"{node.label} merges on {listed(unique_key)}"
     if answer["unique_keys"] == answer["copies"]:
+        own = list(map(column, unique_key))
+        if not tracer.count(rows.where(fails(among(own, Rows(defined).select(numbered(own)))))):
+            return None  # Its SQL gives each of those rows, so it is their values that are stale.
         why = f"{merging}, which changes while {listed(names)} stays"
         fix = f"Set the unique_key of {node.label} to {listed(names)}."
         return _because(found, Cause.MISSING_UNIQUE_KEY, why, fix)

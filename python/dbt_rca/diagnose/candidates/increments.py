@@ -24,8 +24,9 @@ from dbt_rca.domain.wording import listed
 from dbt_rca.sql.build import Expr, among, column, count_if, fails, greatest, is_null, numbered
 from dbt_rca.sql.columns import lineage, steady_columns
 from dbt_rca.sql.flatten import Untraceable
+from dbt_rca.sql.flow import Flow
 from dbt_rca.sql.graph import keyed
-from dbt_rca.sql.relations import Relation, Stored
+from dbt_rca.sql.relations import Relation, Stored, windows
 from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.homes import homes_of
 from dbt_rca.trace.refs import loading_of, row_identity
@@ -50,6 +51,7 @@ def by_its_runs(
                 or runs.older_sql(undos)
                 or runs.new_column()
                 or runs.partial_read()
+                or runs.stale_window()
                 or runs.never_read_again()
                 or found
             )
@@ -205,6 +207,27 @@ class _Runs:
             columns=(),
             prevention=None,
         )
+
+    def stale_window(self) -> Candidate | None:
+        """Newer rows change what a window gives for stored ones, which no run writes again."""
+        tracer, label = self.tracer, self.node.label
+        flow = Flow(tracer.graph, self._defined, World(tracer).definition)
+        framed = [name for name in self._names if any(map(windows, flow.expressions(name)))]
+        others = [name for name in self._names if name not in framed]
+        if self.found.cause is not Cause.OUTDATED_TABLE or not (framed and others):
+            return None
+        held = self._at_issue(self.table)
+        answer = tracer.counts(
+            wrong=self._unlike(held, self._right).count(),
+            wrong_in_other_columns=self._unlike(held, self._right, others).count(),
+        )
+        if not answer["wrong"] or answer["wrong_in_other_columns"]:
+            return None
+        why = f"{listed(framed)} of its stored rows depends on other rows, which have changed since"
+        fix = f"{_COMES_BACK}: make each run of {label} write the whole partitions that it touches."
+        found = self._told(Cause.PARTIAL_INCREMENT, why, fix)
+        shown = found.trail.showing(answer.evidence(f"The stored rows of {label} at issue"))
+        return replace(found, trail=shown, rows=self._at_issue(self._defined), columns=())
 
     def never_read_again(self) -> Candidate | None:
         """No rule explains it. If the next run leaves it too, the model cannot take some change."""

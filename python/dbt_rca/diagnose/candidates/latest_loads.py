@@ -1,6 +1,7 @@
 """What is new in each source's latest load, whatever SQL lies between it and the failure."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from sqlglot import exp
 
@@ -11,6 +12,7 @@ from dbt_rca.diagnose.candidates.loads import ONE_LOAD
 from dbt_rca.diagnose.candidates.rescaling import rescaled_numbers
 from dbt_rca.diagnose.candidates.symptom import Symptom
 from dbt_rca.domain.causes import Cause
+from dbt_rca.domain.reading import QueryFailed
 from dbt_rca.sql.build import (
     Expr,
     all_of,
@@ -41,12 +43,15 @@ def changes_in_the_latest_loads(symptom: Symptom, trail: Trail) -> Iterator[Cand
     """Each cure gives the rows other values. Leaving a load out would end most failures."""
     tracer = symptom.tracer
     flow = Flow(tracer.graph, symptom.failing, tracer.models.definition)
-    loaded = [(leaf, time) for leaf in flow.leaves if (time := loading_of(tracer, leaf).time)]
+    inputs = (leaf for leaf in flow.leaves if (node := tracer.node_of(leaf)) and node.is_input)
+    loaded = [(leaf, time) for leaf in inputs if (time := loading_of(tracer, leaf).time)]
     own = tested_columns(tracer, symptom.failing)
     tested = {at for place in own for at, _ in lineage(tracer.graph, place, flow.definition)}
     for table, time in sorted(loaded, key=lambda pair: pair[0] not in tested)[:_MOST_SOURCES]:
         read = {name for leaf, name in flow.deciding if leaf is table} - bookkeeping(tracer, table)
-        if read:
+        if not read:
+            continue
+        with suppress(QueryFailed):
             yield from _changes(tracer, _latest(table, time), sorted(read)[:_MOST_COLUMNS], trail)
 
 

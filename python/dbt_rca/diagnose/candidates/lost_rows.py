@@ -23,7 +23,8 @@ from dbt_rca.sql.build import (
     not_null,
 )
 from dbt_rca.sql.columns import copies
-from dbt_rca.sql.relations import Stored
+from dbt_rca.sql.flow import Flow
+from dbt_rca.sql.relations import Relation, Stored
 from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.homes import homes_of, rows_in
 from dbt_rca.trace.losses import Loss, losing_operator
@@ -83,6 +84,8 @@ def _lacking_partner(
     )
     if other is None or other.relation is None:
         return []
+    if short := _spine_that_ends(tracer, other.relation, dropped):
+        return [short]
     if reference := Reference.between(tracer, step, loss.item, other):
         cure = orphans.cure(tracer) if orphans else dropped.cure
         if found := reference.dangling(loss.rows, dropped.trail, values, cure):
@@ -93,6 +96,22 @@ def _lacking_partner(
     name = other.relation.label
     story = f"Or the join is right, and each of those rows should have its {name}."
     return [dropped.or_else(story, f"May a row have no {name}?")]
+
+
+def _spine_that_ends(tracer: Tracer, partner: Relation, dropped: Candidate) -> Candidate | None:
+    """A series that reads no table is there to cover every row, so the join is not at fault."""
+    flow = Flow(tracer.graph, partner, tracer.models.definition)
+    series = (s for s in flow.steps if s.body.find(exp.GenerateSeries, exp.GenerateDateArray))
+    if flow.leaves or (spine := next(series, None)) is None:
+        return None
+    name = tracer.name_of(spine)
+    return replace(
+        dropped,
+        cause=Cause.DATE_BOUNDARY,
+        origin=tracer.origin(spine),
+        trail=dropped.trail.saying(f"{name} is a fixed series, which does not reach them"),
+        next_step=f"Make the bounds of {name} follow the data.",
+    ).or_else("Or those rows are wrong to lie outside it.", "Are their values real?")
 
 
 def _is_a_join(loss: Loss) -> bool:
@@ -188,7 +207,9 @@ def _standing(
     )
     trail = dropped_by(tracer, left_out, trail).trail.saying(referring)
     if not came_later(tracer, home, needed.lost(tracer.graph)):
-        return replace(dropped_by(tracer, needed, trail), trail=trail)
+        story = "Or the filter is right, and rows that are still in use should not fail it."
+        dropped = replace(dropped_by(tracer, needed, trail), trail=trail)
+        return dropped.or_else(story, f"Were those rows meant to leave {model}?")
     names = dict(copies((rows.relation, columns[0]), tracer.models.definition))
     rival = f"Or the filter in {model} is the mistake, if those rows should count."
     return Candidate(

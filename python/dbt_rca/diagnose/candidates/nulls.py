@@ -1,5 +1,6 @@
 """What makes an expression null."""
 
+import re
 from dataclasses import replace
 
 from sqlglot import exp
@@ -15,10 +16,11 @@ from dbt_rca.diagnose.candidates.spelling import Oddity, oddity
 from dbt_rca.diagnose.candidates.subqueries import looked_up
 from dbt_rca.diagnose.candidates.unmatched import unmatched_join
 from dbt_rca.diagnose.candidates.value_walk import ValueWalk
-from dbt_rca.domain.causes import Cause
+from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.incident import Prevention
 from dbt_rca.domain.wording import listed
 from dbt_rca.sql.build import Expr, all_of, column, count_if, is_null, not_null, select
+from dbt_rca.sql.flow import Flow
 from dbt_rca.sql.relations import aggregates
 from dbt_rca.sql.rows import Joined
 
@@ -35,6 +37,8 @@ def explain(walk: ValueWalk, joined: Joined, value: Expr) -> list[Candidate]:
         why = f"{model} takes {walk.columns[0]} from other rows, and finds none"
         onward = handed_on(walk, joined, value) or looked_up(walk, joined, value)
         return onward or [walk.lost_in(joined, why)]
+    if not step.columns_in(value) and (gone := _filled_in(walk, joined)):
+        return [gone]
     if not step.columns_in(value):
         found = walk.blaming(joined, value, f"{model} sets {walk.columns[0]} to null")
         return [replace(found, cure={step: joined.without(walk.tracer.graph)})]
@@ -47,6 +51,31 @@ def explain(walk: ValueWalk, joined: Joined, value: Expr) -> list[Candidate]:
     if isinstance(value, exp.Case | exp.If):
         return _case(walk, joined, value)
     return _function(walk, joined, value)
+
+
+def _filled_in(walk: ValueWalk, joined: Joined) -> Candidate | None:
+    """Jinja looks at the source's columns, and writes a null for one that it does not find."""
+    tracer, step, name = walk.tracer, joined.step, walk.columns[0]
+    node, macros = tracer.node_of(step), tracer.project.macros
+    if node is None:
+        return None
+    code = (node.raw_code, *(macros[one].code for one in node.macros if one in macros))
+    driving = Flow(tracer.graph, step, tracer.models.definition).driving
+    if len(driving) != 1 or not any("get_columns_in_relation" in text for text in code):
+        return None
+    [source] = driving
+    if name in source.columns or re.search(
+        rf"null\b[^,]*\bas\s+{re.escape(name)}\b", node.raw_code, re.I
+    ):
+        return None
+    why = f"{source.label} has no column {name}, so {node.label} fills it with nulls"
+    return Candidate(
+        cause=Cause.SCHEMA_CHANGE,
+        category=Category.DATA,
+        origin=tracer.origin(source, column=name),
+        trail=walk.trail.saying(why),
+        next_step=f"Find out where {name} of {source.label} has gone, and map it in {node.label}.",
+    ).or_else(f"Or {source.label} never had it.", f"Has {name} ever been filled?")
 
 
 def _column(walk: ValueWalk, joined: Joined, value: exp.Column) -> list[Candidate]:

@@ -1,12 +1,15 @@
 """The rows that a cast or a division cannot take."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.candidates import hints
 from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
+from dbt_rca.diagnose.candidates.outliers import odd_one_out
 from dbt_rca.diagnose.candidates.values import BadValues
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.reading import QueryFailed
@@ -17,6 +20,8 @@ from dbt_rca.sql.relations import Relation, Select, aggregates, windows
 from dbt_rca.sql.rows import Joined, Rows
 from dbt_rca.sql.unreadable import unreadable
 from dbt_rca.trace.tracer import Tracer
+
+_TOO_LARGE = re.compile(r"out of range|overflow", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ def offending_rows(tracer: Tracer, root: Relation, cause: Cause, message: str) -
     for step in computed_by(tracer, root):
         for risk in _risks(tracer, step, cause, message) if isinstance(step, Select) else ():
             with suppress(QueryFailed):
-                if findings := _offenders(tracer, risk, cause):
+                if findings := _offenders(tracer, risk, cause, bool(_TOO_LARGE.search(message))):
                     return findings
     return []
 
@@ -66,7 +71,7 @@ def _risks(tracer: Tracer, step: Select, cause: Cause, message: str) -> Iterator
             yield risk
 
 
-def _offenders(tracer: Tracer, risk: _Risk, cause: Cause) -> list[Candidate]:
+def _offenders(tracer: Tracer, risk: _Risk, cause: Cause, overflows: bool) -> list[Candidate]:
     step, operand, written = risk.step, risk.operand, tracer.show(risk.operation)
     totals, joined = aggregates(operand), Joined(step, risk.offends)
     if totals:
@@ -87,6 +92,13 @@ def _offenders(tracer: Tracer, risk: _Risk, cause: Cause) -> list[Candidate]:
     suspect = replace(suspect, cure={step: joined.without(tracer.graph)})
     if totals and not (isinstance(totals[0], exp.Sum) and isinstance(totals[0].this, exp.Column)):
         return [suspect]
+    if overflows and not totals and (odd := odd_one_out(tracer, joined, [operand])):
+        # A number that has merely outgrown its type is sound.
+        if not odd.is_far:
+            why = f"the type in {written} is too narrow for numbers that are near the others"
+            trail = trail.showing(odd.evidence).saying(why).forking(hints.BAD_ROWS)
+            return [replace(suspect, trail=trail)]
+        walk = walk.on(trail.forking(hints.RIGHT_VALUES))
     findings = replace(walk, suspects=(suspect,)).explain(
         joined, totals[0].this if totals else operand
     )

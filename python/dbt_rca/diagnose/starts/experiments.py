@@ -48,12 +48,16 @@ def by_experiment(symptom: Symptom, trail: Trail) -> list[Candidate]:
         steps = [step for step in behind if step.node != symptom.node.id]
         kinds = (_rebuilds, _repeats, _pivots, _joins, _required_children, _filters)
         trials = (trial for kind in kinds for s in steps for trial in kind(symptom, s, trail))
-        loads = (_cured(symptom, [one]) for one in changes_in_the_latest_loads(symptom, trail))
-        tried = chain(_stale_tables(symptom, steps, trail), loads, trials)
+        new = list(changes_in_the_latest_loads(symptom, trail))
+        # What is only guessed at gives way to a step that ends the failure.
+        shown = (_cured(symptom, [one]) for one in new if not one.trail.forks)
+        guessed = (_cured(symptom, [one]) for one in new if one.trail.forks)
+        tried = chain(_stale_tables(symptom, steps, trail), shown, trials)
         found = _first(tried)
         if all(each.cause is Cause.ROWS_DROPPED and not each.rows_are_unusual for each in found):
             # What a filter leaves out may only matter for the few rows that refer to it.
             found = _first(t for s in steps for t in _references(symptom, s, trail)) or found
+        found = found or _first(guessed)
         found = found or _first(t for s in steps for t in _left_joins(symptom, s, trail))
     return found
 
