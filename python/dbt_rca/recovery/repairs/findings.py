@@ -104,7 +104,9 @@ def since_the_fault(findings: Iterable[Finding]) -> list[Finding]:
     return [
         one
         for one in found
-        if one.verdict is not Doubt.UNLIKE or None in (began, one.clock) or one.clock >= began
+        if one.verdict not in (Doubt.UNLIKE, Doubt.EDITED)
+        or None in (began, one.clock)
+        or one.clock >= began
     ]
 
 
