@@ -1,14 +1,16 @@
 PYTHON ?= python3
 ENGINES ?= postgres,trino
+CLOUDS ?= spark,snowflake,bigquery,redshift
 SPARK_PYTHON ?= $(PYTHON)
 AIRFLOW_PYTHON ?= $(PYTHON)
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q -n 2 --dist loadscope --durations 10
+RELEASE_SLICE := -m pytest -q -p no:cacheprovider integration_tests/conformance -k "near_miss or bad_load"
 
 export DO_NOT_TRACK := 1
 export DBT_SEND_ANONYMOUS_USAGE_STATS := false
 
-.PHONY: demo test lint format test-services benchmarks test-spark test-airflow
+.PHONY: demo test lint format test-services test-engines test-spark-sql test-dbt-releases benchmarks test-spark test-airflow
 
 demo: .venv/.duckdb ## Build a small project, break it, and explain the failure
 	$(BIN)/dbt-rca demo
@@ -29,7 +31,21 @@ format: .venv/.duckdb,dev
 
 test-services: .venv/.duckdb,dev,postgres,trino,gx,soda,browser,mcp ## Postgres, Trino and the browser
 	command -v chromium >/dev/null || profiles/apt-install chromium
-	profiles/with-servers $(ENGINES) $(PYTEST) -m services --engines $(ENGINES) $(ARGS)
+	profiles/with-servers $(ENGINES) $(PYTEST) -m services --engines $(ENGINES) \
+		--ignore integration_tests/conformance $(ARGS)
+
+test-engines: .venv/.duckdb,dev,postgres,spark,snowflake,bigquery,redshift .venv/pyspark ## The conformance suite
+	PATH="$(CURDIR)/$(BIN):$$PATH" profiles/with-servers $(CLOUDS) \
+		$(BIN)/pytest -q -m conformance --engines $(CLOUDS) $(ARGS)
+
+test-spark-sql: .venv/.duckdb,dev,spark .venv/pyspark ## The part of it that CI runs on Spark
+	PATH="$(CURDIR)/$(BIN):$$PATH" profiles/with-servers spark $(BIN)/pytest -q -m conformance --engines spark \
+		integration_tests/warehouse/test_reader.py integration_tests/conformance/test_package.py \
+		-k "test_reader or duplicates or freshness"
+
+test-dbt-releases: .venv/.duckdb,dev ## Part of it on the oldest and the newest dbt-core
+	profiles/with-dbt '==1.10.*' $(RELEASE_SLICE) & oldest=$$!; \
+		profiles/with-dbt '>=1.12,<2' $(RELEASE_SLICE); newest=$$?; wait $$oldest && exit $$newest
 
 benchmarks: .venv/.duckdb,dev,postgres,trino,gx,soda,browser ## ARGS names some, such as "green checks"
 	RCA_TEST_TRINO_WORKER=1 profiles/with-servers $(ENGINES) $(BIN)/python -m benchmarks $(ARGS)
@@ -44,4 +60,8 @@ test-airflow: .venv/.duckdb,dev ## A real Airflow. AIRFLOW_PYTHON needs apache-a
 .venv/.%: pyproject.toml constraints.txt
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -c constraints.txt -e ".[$*]"
+	touch $@
+
+.venv/pyspark: constraints.txt
+	$(BIN)/pip install -q -c constraints.txt pyspark
 	touch $@

@@ -30,7 +30,7 @@ def _statements(table: Table, old: Table | None, engine: str) -> Iterator[str]:
     elif rows[: len(old.rows)] == old.rows:
         rows = rows[len(old.rows) :]
     else:
-        yield f"delete from {name}"
+        yield f"truncate table {name}" if engine == "spark" else f"delete from {name}"
     if rows:
         yield table.insert_sql(rows)
 

@@ -16,9 +16,10 @@ from benchmarks.incidents.records import Incident
 from benchmarks.incidents.scenario import last_good_night, play
 from benchmarks.incidents.warm_dbt import NotAsPlanned, invoke
 from support.engines import Database
-from support.projects import DbtProject
+from support.projects import REPOSITORY, DbtProject
 
 _RECORD = "stage.json"
+_MERGES = REPOSITORY / "integration_tests" / "support" / "parquet_merges.sql"
 
 
 class _MovableProject(DbtProject):
@@ -41,6 +42,8 @@ class Stage:
         project, night = _project(folder, engine), last_good_night(incident.project, seed)
         project.db.execute("create schema {schema}")
         load(project, night.tables, {})
+        if engine == "spark":
+            project.write({"macros/parquet_merges.sql": _MERGES.read_text(encoding="utf-8")})
         repository.start_afresh(project, night)
         project.rca("build", exits=0)
         return cls(project, seed, incident)._saved()

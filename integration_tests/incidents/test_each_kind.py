@@ -7,6 +7,11 @@ from benchmarks.incidents.records import Incident
 from benchmarks.incidents.scoring import SURPLUS, judge
 from benchmarks.incidents.stage import Stage
 
+pytestmark = [
+    pytest.mark.conformance,
+    pytest.mark.only_on("duckdb", "postgres", "trino", "spark", "snowflake"),
+]
+
 SEED = 1
 
 # No fault may lie downstream of a failure, or dbt would skip the test that shows it.

@@ -7,6 +7,8 @@ import pytest
 import dbt_rca
 from support import warm
 
+pytestmark = pytest.mark.conformance
+
 FILES = {
     "models/sources.yml": """
         sources:
@@ -65,11 +67,12 @@ def as_json(project, *args):
 def test_a_fault_is_found_and_then_planned_resumed_and_written_up(shop, engine):
     why = as_json(shop, *ASK, "--report", "why.html")
     assert (why["verdict"], why["notes"]) == ("fault", [])
-    assert [one["values"] for one in why["segments"]] == [{"channel": "app"}]
+    spelled = str.upper if engine == "snowflake" else str
+    assert [one["values"] for one in why["segments"]] == [{spelled("channel"): "app"}]
     assert len(why["ruled_out"]) == 5
     (incident,) = why["incidents"]
     assert (incident["cause"], incident["confidence"]) == ("unit-change", "proven")
-    assert {ref["values"]["file_name"] for ref in incident["source_refs"]} == {BAD_FILE}
+    assert {ref["values"][spelled("file_name")] for ref in incident["source_refs"]} == {BAD_FILE}
     assert why["without"] == pytest.approx(why["expected"], rel=0.02)
     page = (shop.root / "why.html").read_text(encoding="utf-8")
     assert 'class="chart"' in page and 'class="waterfall"' in page

@@ -132,7 +132,7 @@ class Outcomes:
         if not result["failures"]:
             return []
         if name not in self.stored:
-            self.stored[name] = self.project.db.execute(f"select * from {result['relation_name']}")
+            self.stored[name] = self.project.db.send(f"select * from {result['relation_name']}")
         rows = self.stored[name]
         assert all(row["rca_detail"].endswith(".") for row in rows)
         return [{column: _plain(column, value) for column, value in row.items()} for row in rows]

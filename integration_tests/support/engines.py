@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-ENGINES = ("duckdb", "postgres", "trino")
+from support import clouds
+
+ENGINES = ("duckdb", "postgres", "trino", *clouds.CLOUDS)
 
 
 def server_url(engine):
@@ -36,6 +38,8 @@ class Database:
         if self.engine == "duckdb":
             return env | {"RCA_TEST_DUCKDB_PATH": str(self.file)}
         url = urlsplit(server_url(self.engine))
+        if self.engine == "spark":  # Seconds for each statement, on a busy machine.
+            env["DBT_RCA_BUDGET_SECONDS"] = "900"
         return env | {
             "RCA_TEST_HOST": url.hostname,
             "RCA_TEST_PORT": str(url.port or {"postgres": 5432, "trino": 8080}[self.engine]),
@@ -43,6 +47,12 @@ class Database:
             "RCA_TEST_PASSWORD": unquote(url.password or ""),
             "RCA_TEST_DATABASE": url.path.lstrip("/"),
         }
+
+    def relation(self, name, database=None):
+        """As dbt writes it."""
+        database = database or self.env.get("RCA_TEST_DATABASE", "warehouse")
+        quote = {"spark": "`", "bigquery": "`", "snowflake": ""}.get(self.engine, '"')
+        return ".".join(f"{quote}{part}{quote}" for part in (database, self.schema, name) if part)
 
     def connect(self):
         """A DB-API connection in autocommit mode and in UTC."""
@@ -58,6 +68,8 @@ class Database:
             connection = psycopg2.connect(server_url("postgres"), options="-c timezone=UTC")
             connection.autocommit = True
             return connection
+        if self.engine in clouds.CLOUDS:
+            return clouds.connect(self.engine, urlsplit(server_url(self.engine)))
         import trino
 
         env = self.env
@@ -71,19 +83,31 @@ class Database:
 
     def execute(self, *statements):
         """Runs each statement, with `{schema}` filled in. Returns the last one's rows as dicts."""
+        filled = [statement.replace("{schema}", self.schema) for statement in statements]
+        if self.engine in clouds.CLOUDS:
+            database = self.env["RCA_TEST_DATABASE"]
+            filled = [clouds.translated(sql, self.engine, database) for sql in filled]
+        return self.send(*filled)
+
+    def send(self, *statements):
+        """Runs statements in the engine's own SQL."""
         rows = []
         with closing(self.connect()) as connection:
             cursor = connection.cursor()
             for statement in statements:
-                cursor.execute(statement.replace("{schema}", self.schema))
+                cursor.execute(statement)
                 fetched = cursor.fetchall() if self.engine == "trino" or cursor.description else []
                 names = [column[0] for column in cursor.description or ()]
+                names = [name.lower() for name in names] if self.engine == "snowflake" else names
                 rows = [dict(zip(names, row, strict=False)) for row in fetched]
         return rows
 
     def drop(self):
         """Drops this schema and those named after it, such as dbt's audit schema."""
-        if self.engine != "duckdb":
+        if self.engine == "spark":
+            mine = self.send(f"show schemas like '{self.schema}*'")
+            self.send(*(f"drop schema {row['namespace']} cascade" for row in mine))
+        elif self.engine not in ("duckdb", "snowflake", "bigquery"):  # Those two are in memory.
             mine = self.execute(
                 "select schema_name from information_schema.schemata"
                 " where schema_name like '{schema}%'"

@@ -5,6 +5,8 @@ import gc
 import pytest
 from xdist.scheduler import LoadScopeScheduling
 
+from support import forking
+from support.clouds import CLOUDS, STAND_INS, journal
 from support.engines import ENGINES
 from support.pipeline import Pipeline
 from support.projects import DbtProject
@@ -18,7 +20,8 @@ def pytest_addoption(parser):
     )
 
 
-def pytest_configure():
+def pytest_configure(config):
+    forking.ADAPTERS += [one for one in config.getoption("engines").split(",") if one in CLOUDS]
     gc.set_threshold(200_000)  # As the command line does: SQL trees are many small objects.
 
 
@@ -49,6 +52,8 @@ def pytest_collection_modifyitems(config, items):
 
     def is_spared(item):
         engine = item.callspec.params.get("engine") if hasattr(item, "callspec") else None
+        if (only := item.get_closest_marker("only_on")) and engine not in only.args:
+            return True
         return engine == "trino" and any(mark.name in spared for mark in item.iter_markers())
 
     config.hook.pytest_deselected(items=[item for item in items if is_spared(item)])
@@ -72,3 +77,11 @@ def new_project(tmp_path_factory):
 @pytest.fixture
 def pipeline(tmp_path, monkeypatch):
     return Pipeline(tmp_path, monkeypatch)
+
+
+def pytest_sessionfinish(session):
+    """A diagnosis passes over a query that fails, so no one test may notice a refused one."""
+    for engine in set(session.config.getoption("engines").split(",")) & set(STAND_INS):
+        for one in (one for one in journal(engine) if one["broken"]):
+            print(f"\nNot {engine}'s SQL: {' '.join(one['broken'])}\n{one['sql'][:2000]}")
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED

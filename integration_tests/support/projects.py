@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from textwrap import dedent
 
+from support.clouds import respelled
 from support.engines import Database
 from support.forking import warm_programs
 
@@ -60,7 +61,7 @@ class DbtProject:
         for name, text in files.items():
             path = self.root / name
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(dedent(text), encoding="utf-8")
+            path.write_text(respelled(dedent(text), self.db.engine), encoding="utf-8")
 
     def run(self, program, *args, env=None, exits=None):
         """Returns the finished process. With `exits`, fails unless that is its exit code."""

@@ -81,7 +81,7 @@ rca_cells as (
 #}
 {% macro _series_baseline(periods) %}
   {%- set earlier = 'case when rca_age > 0 then rca_value end' %}
-  {%- set same_weekday = 'case when rca_age > 0 and rca_age % ' ~ (periods.season if periods else 1) ~ ' = 0 then rca_value end' %}
+  {%- set same_weekday = 'case when rca_age > 0 and mod(rca_age, ' ~ (periods.season if periods else 1) ~ ') = 0 then rca_value end' %}
     {{ dbt_rca._judged('rca_value') }} as rca_observed,
     case when {{ dbt_rca._has_history(periods, 'count(' ~ earlier ~ ')', 'max(rca_age)', dbt_rca._judged('rca_n')) }}
       then {{ dbt_rca._quantile(earlier, 0.5) }} end as rca_usual,

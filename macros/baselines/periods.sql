@@ -79,7 +79,7 @@
     'alias': 'rca_period_start',
     'kind': 'date' if periods.unit == 'day' else 'timestamp',
     'sql': 'cast(' ~ (time if periods.column.kind == 'timestamptz' else periods.column.sql) ~ ' as date)'
-      if periods.unit == 'day' else "date_trunc('" ~ periods.unit ~ "', " ~ time ~ ')',
+      if periods.unit == 'day' else dbt_rca._truncated(time, periods.unit),
   }) }}
 {% endmacro %}
 
@@ -101,9 +101,8 @@
 
 {# The end of the period in rca_period_start. #}
 {% macro _period_end(periods) -%}
-  {{ dbt_rca._as_timestamp('rca_period_start' ~ (
-    " + interval '7' day" if periods and periods.unit == 'week' else " + interval '1' " ~ periods.unit if periods else ''
-  )) }}
+  {%- set length = [7, 'day'] if periods and periods.unit == 'week' else [1, periods and periods.unit] -%}
+  {{ dbt_rca._as_timestamp(dbt_rca._plus('rca_period_start', *length) if periods else 'rca_period_start') }}
 {%- endmacro %}
 
 
@@ -125,5 +124,5 @@
     {{ return("'in the table'") }}
   {% endif %}
   {% set words, length = {'hour': ('in the hour from', 16), 'day': ('on', 10), 'week': ('in the week from', 10), 'month': ('in', 7)}[periods.unit] %}
-  {{ return("'" ~ words ~ " ' || substr(cast(rca_period_start as " ~ dbt.type_string() ~ '), 1, ' ~ length ~ ')') }}
+  {{ return("'" ~ words ~ " ' || substring(cast(rca_period_start as " ~ dbt_rca._type('text') ~ '), 1, ' ~ length ~ ')') }}
 {% endmacro %}

@@ -14,7 +14,7 @@
   {% for column in columns %}
     {% set counted = {} %}
     {% if column.name == periods.column.name %}
-      {% set angle = stamp ~ ' * pi() / 43200' %}
+      {% set angle = stamp ~ ' * acos(-1) / 43200' %}
       {% set found = {'sine': 'sin(' ~ angle ~ ')', 'cosine': 'cos(' ~ angle ~ ')'} %}
     {% elif dbt_rca._is_time(column) %}
       {% set found = {'lag': '(' ~ dbt_rca._epoch_seconds(dbt_rca._wall_clock(table, column, dbt_rca._finite(column))) ~ ' - ' ~ stamp ~ ') / 3600'} %}
@@ -54,6 +54,10 @@
   {%- set keys = dbt_rca._aliases(groups) %}
   {%- set period = dbt_rca._by('partition', groups, 'rca_place', 'rca_age') %}
   {%- set error = 'greatest(rca_deviation, rca_usual_deviation) / sqrt(rca_n)' %}
+  {%- set listed = [] %}
+  {%- for measure in measures %}
+    {%- do listed.append([loop.index, dbt_rca._string_literal(measure.name), dbt_rca._string_literal(measure.measure)]) %}
+  {%- endfor %}
 rca_cell_means as (
   select
     {{ keys }}rca_place, rca_column, rca_measure,
@@ -62,9 +66,7 @@ rca_cell_means as (
     {%- endfor %}
     rca_age
   from rca_cells
-  cross join (values
-    {%- for measure in measures %} ({{ loop.index }}, {{ dbt_rca._string_literal(measure.name) }}, '{{ measure.measure }}'){{ ',' if not loop.last }}{% endfor -%}
-  ) as rca_measures(rca_place, rca_column, rca_measure)
+  cross join {{ dbt_rca._values('rca_measures', ['rca_place', 'rca_column', 'rca_measure'], listed) }}
 ),
 
 rca_period_means as (

@@ -65,7 +65,7 @@ rca_baseline as (
 {% macro _forecasts(table, groups, periods, offset) %}
   {%- set keys, season, quantile = dbt_rca._aliases(groups), periods.season, dbt_rca._quantile %}
   {%- set longest = {'hour': 48, 'day': 14}.get(periods.unit, 4) %}
-  {%- set lag = '(rca_age % ' ~ season ~ ' + rca_back)' %}
+  {%- set lag = '(mod(rca_age, ' ~ season ~ ') + rca_back)' %}
   {%- set size = 'case when rca_age > 0 and ' ~ dbt_rca._is_included(periods) ~ ' then ln(' ~ dbt_rca._as_double('rca_n + ' ~ offset) ~ ') end' %}
   {%- set step = 'rca_alike_size - rca_size' %}
   {%- set forecast = 'max(case when rca_age = rca_lag then rca_size end) + ' ~ quantile(step, 0.5) %}
@@ -87,7 +87,7 @@ rca_forecasts as (
       {{ keys }}rca_age, rca_n, rca_back, {{ lag }} as rca_lag, {{ size }} as rca_size,
       max(case when {{ lag }} = 0 then {{ size }} end) over ({{ dbt_rca._by('partition', groups, 'rca_age - ' ~ lag) }}) as rca_alike_size
     from ({{ dbt_rca._count_series(table, groups, periods) }}) rca_series
-    cross join (values ({{ range(0, longest + 1, season) | join('), (') }})) as rca_backs(rca_back)
+    cross join {{ dbt_rca._values('rca_backs', ['rca_back'], range(0, longest + 1, season) | batch(1) | list) }}
     where rca_back = 0 or {{ lag }} <= least(rca_age, {{ longest }})
   ) rca_pairs
   {{ dbt_rca._by('group', groups, 'rca_lag') }}

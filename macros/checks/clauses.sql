@@ -23,9 +23,10 @@
 
 {# The condition that two rows agree on the columns, nulls included. #}
 {% macro _same(columns, left, right) -%}
+  {%- set day = dbt_rca._early_date('1970-01-01') -%}
   {%- set placeholders = {
     'integer': '0', 'decimal': '0', 'float': '0', 'text': "''", 'boolean': 'false',
-    'date': "date '1970-01-01'", 'timestamp': "date '1970-01-01'", 'timestamptz': "date '1970-01-01'",
+    'date': day, 'timestamp': day, 'timestamptz': day,
     'uuid': "cast('00000000-0000-0000-0000-000000000000' as uuid)",
   } -%}
   {%- for column in columns -%}
@@ -42,7 +43,9 @@
 
 {# A join that repeats each row for each of the values, as the column `name`. #}
 {% macro _join_each(name, values) -%}
-  cross join (values {% for value in values %}({{ dbt_rca._string_literal(value) }}){{ ', ' if not loop.last }}{% endfor %}) as {{ name }}s({{ name }})
+  {%- set rows = [] -%}
+  {%- for value in values %}{% do rows.append([dbt_rca._string_literal(value)]) %}{% endfor -%}
+  cross join {{ dbt_rca._values(name ~ 's', [name], rows) }}
 {%- endmacro %}
 
 

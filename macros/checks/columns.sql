@@ -60,12 +60,12 @@
 
 {% macro _as_text(column, value=none) -%}
   {%- set value = value or column.sql -%}
-  {%- if column.kind == 'other' -%}
+  {%- if column.kind in ('other', 'boolean') -%}
     {{ dbt_rca._opaque_text(value, column.type) }}
   {%- elif column.kind in ('decimal', 'float', 'timestamp', 'timestamptz') -%}
     {{ dbt_rca._portable_text(value) }}
   {%- else -%}
-    cast({{ value }} as {{ dbt.type_string() }})
+    cast({{ value }} as {{ dbt_rca._type('text') }})
   {%- endif -%}
 {%- endmacro %}
 

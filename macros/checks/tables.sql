@@ -65,7 +65,17 @@
 
 {% macro _with_refs(table, source_ref) %}
   {% set names = dbt_rca._declared_source_ref(table.node) if source_ref is none else source_ref %}
-  {{ return(dict(table, refs=dbt_rca._columns(table, 'source_ref', names, alias='rca_ref'))) }}
+  {% set refs = dbt_rca._columns(table, 'source_ref', names, alias='rca_ref') %}
+  {{ return(dict(table, refs=refs or (dbt_rca._auto_loader_refs(table) if source_ref is none else []))) }}
+{% endmacro %}
+
+
+{# Spark's file readers and Auto Loader name a row's file inside a struct. #}
+{% macro _auto_loader_refs(table) %}
+  {% set found = dbt_rca._find_column(table, '_metadata') %}
+  {{ return([{
+    'name': '_metadata.file_path', 'sql': found.sql ~ '.file_path', 'type': 'string', 'kind': 'text', 'alias': 'rca_ref_1',
+  }] if found and modules.re.match('struct<(.*,)?file_path:', found.type) else []) }}
 {% endmacro %}
 
 
@@ -88,13 +98,6 @@
     {% do column.update({'sql': dbt_rca._quote(column.name), 'kind': dbt_rca._kind_of(column.type)}) %}
   {% endfor %}
   {{ return(columns) }}
-{% endmacro %}
-
-
-{# adapter.get_relation() raises for a name in another letter case. #}
-{% macro _exists(relation) %}
-  {% set names = dbt.list_relations_without_caching(relation.without_identifier()).columns[1].values() %}
-  {{ return(relation.identifier | lower in names | map('lower') | list) }}
 {% endmacro %}
 
 

@@ -21,6 +21,7 @@
     'name': sized.group(1) ~ sized.group(3) if sized else text,
     'size': sized.group(2).split(',') | map('int') | list if sized else [],
   } %}
+  {% do parsed.update({'name': adapter.dispatch('_type_names', 'dbt_rca')().get(parsed.name, parsed.name)}) %}
   {% for name, others in spellings.items() if parsed.name in others %}
     {% do parsed.update({'name': name}) %}
   {% endfor %}

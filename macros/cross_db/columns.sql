@@ -16,7 +16,7 @@
   {% set types %}
     select
     {%- for name in names %}
-      cast({{ type_of }}(no_rows.{{ dbt_rca._quote(name) }}) as {{ dbt.type_string() }}) as type_{{ loop.index }}
+      cast({{ type_of }}(no_rows.{{ dbt_rca._quote(name) }}) as {{ dbt_rca._type('text') }}) as type_{{ loop.index }}
       {{- ',' if not loop.last }}
     {%- endfor %}
     from (select 1 as one) one_row
@@ -45,11 +45,44 @@
   {{ return(run_query(columns).rows) }}
 {% endmacro %}
 
+{% macro _described_by_dbt(subject) %}
+  {% set columns = [] %}
+  {% if subject is string %}
+    {% for column in adapter.get_column_schema_from_query('select * from ' ~ dbt_rca._described(subject) ~ ' limit 0') %}
+      {% do columns.append([column.name, column.dtype]) %}
+    {% endfor %}
+  {% else %}
+    {% for column in adapter.get_columns_in_relation(subject) %}
+      {% do columns.append([column.name, column.data_type]) %}
+    {% endfor %}
+  {% endif %}
+  {{ return(columns) }}
+{% endmacro %}
+
 {% macro _described(subject) -%}
   {{ '(' ~ subject ~ ') described' if subject is string else subject }}
 {%- endmacro %}
 
 
 {% macro _quote(name) -%}
+  {{ adapter.dispatch('_quote', 'dbt_rca')(name) }}
+{%- endmacro %}
+
+{% macro default___quote(name) -%}
   {{ adapter.quote(name | replace('"', '""')) }}
 {%- endmacro %}
+
+
+{% macro _exists(relation) %}
+  {{ return(adapter.dispatch('_exists', 'dbt_rca')(relation)) }}
+{% endmacro %}
+
+{# adapter.get_relation() raises for a name in another letter case. #}
+{% macro default___exists(relation) %}
+  {% set names = dbt.list_relations_without_caching(relation.without_identifier()).columns[1].values() %}
+  {{ return(relation.identifier | lower in names | map('lower') | list) }}
+{% endmacro %}
+
+{% macro _is_in_dbts_cache(relation) %}
+  {{ return(adapter.get_relation(relation.database, relation.schema, relation.identifier) is not none) }}
+{% endmacro %}

@@ -66,3 +66,27 @@
 {% macro duckdb___qualify(condition) -%}
   qualify {{ condition }}
 {%- endmacro %}
+
+
+{# After `from`: rows of SQL expressions, as a table of that name. #}
+{% macro _values(name, columns, rows) -%}
+  {{ adapter.dispatch('_values', 'dbt_rca')(name, columns, rows) }}
+{%- endmacro %}
+
+{% macro default___values(name, columns, rows) -%}
+  (values {% for row in rows %}({{ row | join(', ') }}){{ ', ' if not loop.last }}{% endfor %}) as {{ name }}({{ columns | join(', ') }})
+{%- endmacro %}
+
+{% macro _united(name, columns, rows) -%}
+  ({% for row in rows %}select {% for value in row %}{{ value }} as {{ columns[loop.index0] }}{{ ', ' if not loop.last }}{% endfor %}
+    {{- ' union all ' if not loop.last }}{% endfor %}) as {{ name }}
+{%- endmacro %}
+
+
+{# Ends the window of a row_number() whose order does not matter. #}
+{% macro _any_order() -%}
+  {{ adapter.dispatch('_any_order', 'dbt_rca')() }}
+{%- endmacro %}
+
+{% macro default___any_order() -%}
+{%- endmacro %}

@@ -1,6 +1,5 @@
-{# dbt.type_float() has single precision on DuckDB. #}
 {% macro _as_double(value) -%}
-  cast({{ value }} as double precision)
+  cast({{ value }} as {{ dbt_rca._type('double') }})
 {%- endmacro %}
 
 
@@ -47,4 +46,14 @@
       + s[cast(ceil({{ fraction }} * (cardinality(s) - 1)) as integer) + 1]
         * ({{ fraction }} * (cardinality(s) - 1) % 1))
   )[1]
+{%- endmacro %}
+
+
+{# A number as text, with that many places. #}
+{% macro _fixed_point(number, places) -%}
+  {{ adapter.dispatch('_fixed_point', 'dbt_rca')(number, places) }}
+{%- endmacro %}
+
+{% macro default___fixed_point(number, places) -%}
+  {{ dbt_rca._text('cast(' ~ number ~ ' as decimal(38, ' ~ places ~ '))') }}
 {%- endmacro %}

@@ -11,7 +11,7 @@
 
 
 {% macro default___portable_text(value) -%}
-  cast({{ value }} as {{ dbt.type_string() }})
+  cast({{ value }} as {{ dbt_rca._type('text') }})
 {%- endmacro %}
 
 
@@ -74,5 +74,5 @@
 
 {# A date or a timestamp of either kind as a zone-less UTC timestamp, which every engine stores. #}
 {% macro _as_utc(value) -%}
-  cast({{ dbt_rca._portable_text(value) }} as timestamp(6))
+  {{ dbt_rca._as_timestamp(dbt_rca._portable_text(value)) }}
 {%- endmacro %}

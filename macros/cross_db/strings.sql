@@ -1,5 +1,14 @@
 {% macro _string_literal(text) -%}
-  '{{ dbt.escape_single_quotes(text | string) }}'
+  {{ adapter.dispatch('_string_literal', 'dbt_rca')(text | string) }}
+{%- endmacro %}
+
+{% macro default___string_literal(text) -%}
+  '{{ dbt.escape_single_quotes(text) }}'
+{%- endmacro %}
+
+{# For engines on which a backslash escapes. #}
+{% macro _backslashed(text) -%}
+  '{{ text | replace('\\', '\\\\') | replace("'", "\\'") | replace('\n', '\\n') | replace('\r', '\\r') }}'
 {%- endmacro %}
 
 
@@ -9,7 +18,7 @@
 {%- endmacro %}
 
 {% macro default___json_string(value) -%}
-  cast(to_json({{ value }}) as {{ dbt.type_string() }})
+  cast(to_json({{ value }}) as {{ dbt_rca._type('text') }})
 {%- endmacro %}
 
 {% macro trino___json_string(value) -%}
@@ -37,7 +46,7 @@
 {%- endmacro %}
 
 {% macro default___opaque_text(value, type) -%}
-  cast({{ value }} as {{ dbt.type_string() }})
+  cast({{ value }} as {{ dbt_rca._type('text') }})
 {%- endmacro %}
 
 {% macro trino___opaque_text(value, type) -%}
@@ -48,4 +57,14 @@
   {%- else -%}
     cast({{ value }} as varchar)
   {%- endif -%}
+{%- endmacro %}
+
+
+{# In hexadecimal digits. #}
+{% macro _md5(text) -%}
+  {{ adapter.dispatch('_md5', 'dbt_rca')(text) }}
+{%- endmacro %}
+
+{% macro default___md5(text) -%}
+  {{ dbt.hash(text) }}
 {%- endmacro %}

@@ -1,6 +1,5 @@
-{# Precision 6 is the only one that Iceberg stores. #}
 {% macro _as_timestamp(value) -%}
-  cast({{ value }} as timestamp(6))
+  cast({{ value }} as {{ dbt_rca._type('timestamp') }})
 {%- endmacro %}
 
 
@@ -12,15 +11,7 @@
 
 {# An aware Python datetime, as a timestamp with a zone. #}
 {% macro _instant_literal(moment) -%}
-  {{ adapter.dispatch('_instant_literal', 'dbt_rca')(moment.astimezone(modules.pytz.utc).isoformat(' ')) }}
-{%- endmacro %}
-
-{% macro default___instant_literal(text) -%}
-  cast('{{ text }}' as timestamp with time zone)
-{%- endmacro %}
-
-{% macro trino___instant_literal(text) -%}
-  cast('{{ text }}' as timestamp(6) with time zone)
+  cast('{{ moment.astimezone(modules.pytz.utc).isoformat(' ') }}' as {{ dbt_rca._type('timestamptz') }})
 {%- endmacro %}
 
 
@@ -64,4 +55,38 @@
 
 {% macro trino___days_between(start, end) -%}
   date_diff('day', {{ start }}, {{ end }})
+{%- endmacro %}
+
+
+{# The start of the hour, day, week or month of a timestamp without a zone. Weeks start on Monday. #}
+{% macro _truncated(value, unit) -%}
+  {{ adapter.dispatch('_truncated', 'dbt_rca')(value, unit) }}
+{%- endmacro %}
+
+{% macro default___truncated(value, unit) -%}
+  date_trunc('{{ unit }}', {{ value }})
+{%- endmacro %}
+
+
+{# A time, that many seconds, hours, days or months later. #}
+{% macro _plus(value, amount, unit) -%}
+  {{ adapter.dispatch('_plus', 'dbt_rca')(value, amount, unit) }}
+{%- endmacro %}
+
+{% macro default___plus(value, amount, unit) -%}
+  {{ value }} {{ '-' if amount < 0 else '+' }} interval '{{ amount | abs }}' {{ unit }}
+{%- endmacro %}
+
+{% macro _dateadd(value, amount, unit) -%}
+  dateadd({{ 'millisecond, ' ~ (amount * 1000) | round | int if amount % 1 else unit ~ ', ' ~ amount | int }}, {{ value }})
+{%- endmacro %}
+
+
+{# A date that compares with dates and with timestamps of either kind. #}
+{% macro _early_date(text) -%}
+  {{ adapter.dispatch('_early_date', 'dbt_rca')(text) }}
+{%- endmacro %}
+
+{% macro default___early_date(text) -%}
+  date '{{ text }}'
 {%- endmacro %}

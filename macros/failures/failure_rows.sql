@@ -19,10 +19,10 @@ select
   {%- for measure in measures %}
   {{ dbt_rca._as_timestamp(measure) ~ ' as ' if measure == 'rca_period_start' }}{{ measure }},
   {%- endfor %}
-  cast(rca_reason as {{ dbt.type_string() }}) as rca_reason,
-  cast(rca_detail as {{ dbt.type_string() }}) as rca_detail,
+  cast(rca_reason as {{ dbt_rca._type('text') }}) as rca_reason,
+  cast(rca_detail as {{ dbt_rca._type('text') }}) as rca_detail,
   cast(rca_rows as {{ dbt.type_bigint() }}) as rca_rows,
-  cast({{ "coalesce(rca_source_refs, '[]')" if blame else "'[]'" }} as {{ dbt.type_string() }}) as rca_source_refs
+  cast({{ "coalesce(rca_source_refs, '[]')" if blame else "'[]'" }} as {{ dbt_rca._type('text') }}) as rca_source_refs
   {%- if blame %}
 from (
   {#- A window matches nulls, and unlike a join it cannot turn quadratic on a wrong estimate. #}
@@ -50,7 +50,8 @@ from {{ failure.from }}
 {# For `unjudged`: the table has no rows, or the CTE that is made from it. #}
 {% macro _no_rows(table, cte=none, condition='true') %}
   {{ return({
-    'from': '(' ~ ('select 1 as rca_one from ' ~ cte if cte else dbt_rca._rows(table, [])) ~ ' limit 1) rca_first having count(*) = 0 and ' ~ condition,
+    'from': '(select count(*) as rca_any from (' ~ ('select 1 as rca_one from ' ~ cte if cte else dbt_rca._rows(table, []))
+      ~ ' limit 1) rca_first) rca_counted where rca_any = 0 and ' ~ condition,
     'rca_reason': "'empty'",
     'rca_detail': dbt_rca._string_literal(table.node.name ~ ' has no rows, so there was nothing to judge.'),
   }) }}

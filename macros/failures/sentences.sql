@@ -13,12 +13,12 @@
 
 
 {% macro _text(value) -%}
-  cast({{ value }} as {{ dbt.type_string() }})
+  cast({{ value }} as {{ dbt_rca._type('text') }})
 {%- endmacro %}
 
 
 {% macro _rounded(number, places=0) -%}
-  {{ dbt_rca._text('cast(' ~ number ~ ' as decimal(38, ' ~ places ~ '))') }}
+  {{ dbt_rca._fixed_point(number, places) }}
 {%- endmacro %}
 
 
@@ -44,7 +44,7 @@
 
 {# A JSON array of the names of the columns for which the template holds, with {} for the alias. #}
 {% macro _names_where(columns, template) -%}
-  '[' || substr(''
+  '[' || substring(''
   {%- for column in columns %}
     || case when {{ template | replace('{}', column.alias) }} then {{ dbt_rca._string_literal(',' ~ tojson(column.name)) }} else '' end
   {%- endfor %}, 2) || ']'
@@ -53,5 +53,5 @@
 
 {# What _names_where() gave, as "a, b". #}
 {% macro _names_in_words(names) -%}
-  replace(substr({{ names }}, 3, length({{ names }}) - 4), '","', ', ')
+  replace(substring({{ names }}, 3, length({{ names }}) - 4), '","', ', ')
 {%- endmacro %}

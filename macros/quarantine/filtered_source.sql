@@ -11,11 +11,11 @@
   {% if not ledger %}
     {{ return(relation) }}
   {% endif %}
-  {% if run_query(ledger['is_outdated']).rows %}
+  {% if dbt_rca._is_outdated(ledger) %}
     {% do dbt_rca._renew_view(ledger) %}
   {% endif %}
   {#- Only the schema changes, so `orders.id`, --empty and a microbatch's filter all still work. #}
-  {% set view = relation.replace_path(database=target.database, schema=ledger['view_schema']) %}
+  {% set view = relation.replace_path(database=target.get('database'), schema=ledger['view_schema']) %}
   {% set view = view.quote(database=true, schema=true) %}
   {{ return(view.replace(external=none) if view.external else view) }}
 {% endmacro %}
@@ -24,7 +24,7 @@
 {% macro _can_hold() %}
   {{ return(
     execute
-    and target.type in ('duckdb', 'postgres', 'trino')
+    and target.type in ('duckdb', 'postgres', 'trino', 'spark')
     and not (model and model.get('resource_type') == 'unit_test')
     and invocation_args_dict.get('introspect') is not sameas false
   ) }}
@@ -33,7 +33,7 @@
 
 {% macro _ledger_of(relation) %}
   {% set key = local_md5(relation.render() | replace('"', '') | lower)[:8] %}
-  {% set found = adapter.get_relation(target.database, dbt_rca._beside_target('holds'), 'held_' ~ key) %}
+  {% set found = adapter.get_relation(target.get('database'), dbt_rca._beside_target('holds'), 'held_' ~ key) %}
   {% if found is none %}
     {{ return(none) }}
   {% endif %}
@@ -43,6 +43,15 @@
       'A later dbt-rca holds rows of ' ~ relation.render() ~ '. Upgrade the dbt_rca package.') %}
   {% endif %}
   {{ return(ledger) }}
+{% endmacro %}
+
+
+{% macro _is_outdated(ledger) %}
+  {{ return(adapter.dispatch('_is_outdated', 'dbt_rca')(ledger)) }}
+{% endmacro %}
+
+{% macro default___is_outdated(ledger) %}
+  {{ return(run_query(ledger['is_outdated']).rows | length > 0) }}
 {% endmacro %}
 
 
@@ -61,7 +70,7 @@
   {% for _ in range(0 if done is sameas own else 500) if not done %}
     {% do run_query('select 1') %}
   {% endfor %}
-  {% if done is sameas own or run_query(ledger['is_outdated']).rows %}
+  {% if done is sameas own or dbt_rca._is_outdated(ledger) %}
     {% for statement in fromjson(ledger['renewal']) %}
       {% do run_query(statement) %}
     {% endfor %}

@@ -10,7 +10,7 @@
   {%- set ranked -%}
     {{ per_key }} order by
     {%- for column in latest_by %} {{ column }} desc nulls last,{% endfor %}
-    rca_row_hash desc, {{ dbt.hash('rca_ref') }} desc
+    rca_row_hash desc, {{ dbt_rca._md5('rca_ref') }} desc
   {%- endset -%}
   {%- set from_winner = ranked ~ ' rows between unbounded preceding and current row' -%}
   {%- set lost = 'row_number() over (' ~ ranked ~ ') > 1' -%}

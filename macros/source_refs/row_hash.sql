@@ -9,5 +9,5 @@
         || replace({{ dbt_rca._portable_text(value) }}, '"', '""') || '";', '')
     {%- endfor -%}
   {%- endset -%}
-  {{ dbt.hash(fields) }}
+  {{ dbt_rca._md5(fields) }}
 {%- endmacro %}

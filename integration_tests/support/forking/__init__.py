@@ -16,9 +16,12 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from dbt_rca.dbt_io import scratch
+from support.clouds import NO_PROBES
 
 HERE = Path(__file__).parent
 COLD_READ_ONLY_DBT = scratch.READ_ONLY_DBT
+ADAPTERS = []
+"""Further adapters to import ahead, since some take seconds."""
 
 
 @cache
@@ -32,9 +35,9 @@ def warm_programs():
         (folder / name).chmod(0o755)
     with socket.create_server(str(folder / "socket"), family=socket.AF_UNIX) as listener:
         server = subprocess.Popen(
-            [sys.executable, "-m", "support.forking.server", str(listener.fileno())],
+            [sys.executable, "-m", "support.forking.server", str(listener.fileno()), *ADAPTERS],
             cwd=HERE.parents[1],
-            env={"PATH": os.defpath, "PYTHONPATH": os.pathsep.join(sys.path), "DO_NOT_TRACK": "1"},
+            env={"PATH": os.defpath, "PYTHONPATH": os.pathsep.join(sys.path), **NO_PROBES},
             stdin=subprocess.PIPE,
             pass_fds=[listener.fileno()],
         )

@@ -1,6 +1,7 @@
 """Importing this does once, in the server, what each start of dbt or dbt-rca repeats."""
 
 import gc
+import sys
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -21,6 +22,8 @@ FILES = {
 for name in ("task.build", "task.compile", "task.list", "adapters.postgres", "adapters.trino"):
     with suppress(ImportError):
         import_module(f"dbt.{name}")
+for name in sys.argv[2:]:
+    import_module(f"dbt.adapters.{name}")
 for name in ("build", "explain", "history", "init", "postmortem", "questions", "resuming"):
     import_module(f"dbt_rca.workflows.{name}")
 for name in ("duckdb", "postgres"):

@@ -24,7 +24,7 @@ rca_failures as (
 )
 {%- set blamed = [] %}
 {%- for column in columns %}
-  {%- do blamed.append(dict(column, sql=dbt_rca._as_text(column) if column in categories else 'cast(null as ' ~ dbt.type_string() ~ ')')) %}
+  {%- do blamed.append(dict(column, sql=dbt_rca._as_text(column) if column in categories else 'cast(null as ' ~ dbt_rca._type('text') ~ ')')) %}
 {%- endfor %}
 {%- set period_rows %}
   select *, {{ dbt_rca._of_column(columns, '{}') }} as rca_category
@@ -70,7 +70,7 @@ rca_failures as (
   {%- set earlier = 'case when rca_age > 0 then rca_share end' %}
 rca_unusable as (
   select
-    {{ keys }}rca_column, cast(null as {{ dbt.type_string() }}) as rca_category,
+    {{ keys }}rca_column, cast(null as {{ dbt_rca._type('text') }}) as rca_category,
     {%- for name in ['rca_observed', 'rca_expected', 'rca_change'] %} {{ dbt_rca._as_double('null') }} as {{ name }},{% endfor %}
     case when rca_odd > 0 then 'not_finite' else 'all_null' end as rca_reason,
     {{ dbt_rca._sentence(

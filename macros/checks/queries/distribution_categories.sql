@@ -41,7 +41,7 @@ rca_category_shifts as (
 {# rca_shares: each category's share, judged and in history. A period that lacks it counts as 0. #}
 {% macro _category_shares(groups, periods, columns) %}
   {%- set keys = dbt_rca._aliases(groups) %}
-  {%- set on_weekday = 'rca_age % ' ~ periods.season ~ ' = 0' %}
+  {%- set on_weekday = 'mod(rca_age, ' ~ periods.season ~ ') = 0' %}
   {%- set series = dbt_rca._by('partition', groups, 'rca_column') %}
   {%- set earlier = 'case when rca_age > 0 then rca_share else 0 end' %}
   {%- set as_text = [] %}

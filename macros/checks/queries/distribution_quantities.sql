@@ -9,7 +9,7 @@
 rca_quantity_shifts as (
   select
     *,
-    cast(null as {{ dbt.type_string() }}) as rca_category,
+    cast(null as {{ dbt_rca._type('text') }}) as rca_category,
     case rca_reason
       {%- if has_numbers %} when 'unit_change' then rca_factor when 'sign_flip' then -1{% endif %}
       {%- if has_times %} when 'time_shift' then round(rca_hours){% endif %}
@@ -76,7 +76,7 @@ rca_moves as (
     {%- if has_times %}
     count(case when rca_measure in ('lag', 'sine', 'cosine') and rca_moved then 1 end) > 0 as rca_time_moved,
     coalesce({{ of('lag', 'rca_move') }}, {{ turn }} - 24 * round({{ turn }} / 24)) as rca_hours,
-    2 * coalesce({{ of('lag', 'rca_error') }}, {{ of('sine', 'rca_error') }} * 12 / pi()) as rca_hours_slack,
+    2 * coalesce({{ of('lag', 'rca_error') }}, {{ of('sine', 'rca_error') }} * 12 / acos(-1)) as rca_hours_slack,
     {%- endif %}
     {%- for name, mean, hour in [('rca_observed', 'rca_observed', observed_hour), ('rca_expected', 'rca_usual', usual_hour)] %}
     coalesce(max(case when rca_measure in ('value', 'lag') then {{ mean }} end), {{ hour if has_times else 0 }}) as {{ name }},
@@ -96,7 +96,7 @@ rca_moves as (
 
 {# The mean time of day, from 0 to 24. #}
 {% macro _hour_of_day(mean) -%}
-  (12 + atan2(-{{ dbt_rca._of_measure('sine', mean) }}, -{{ dbt_rca._of_measure('cosine', mean) }}) * 12 / pi())
+  (12 + atan2(-{{ dbt_rca._of_measure('sine', mean) }}, -{{ dbt_rca._of_measure('cosine', mean) }}) * 12 / acos(-1))
 {%- endmacro %}
 
 

@@ -67,7 +67,7 @@ rca_latest as (
   from (
     select
       *,
-      sum(rca_n) over ({{ dbt_rca._by('partition', groups) }} order by rca_lag nulls last) as rca_rows_up_to,
+      sum(rca_n) over ({{ dbt_rca._by('partition', groups) }} order by rca_lag nulls last rows between unbounded preceding and current row) as rca_rows_up_to,
       sum(case when rca_lag is not null then rca_n end) over ({{ dbt_rca._by('partition', groups) }}) as rca_recent_rows
     from rca_arrivals
   ) rca_cumulated

@@ -67,7 +67,7 @@ rca_faults as (
   {% for side, columns in marks.items() %}
     {% do keys.update({side: [
       dict(columns[0], alias='rca_key_1'),
-      {'alias': 'rca_position', 'kind': 'integer', 'sql': 'row_number() over (partition by ' ~ columns[0].sql ~ ')'},
+      {'alias': 'rca_position', 'kind': 'integer', 'sql': 'row_number() over (partition by ' ~ columns[0].sql ~ ' ' ~ dbt_rca._any_order() ~ ')'},
     ]}) %}
   {% endfor %}
   {{ return(keys) }}
@@ -83,12 +83,12 @@ rca_faults as (
     {%- if lookback is none -%}
       rca_mark_1 > rca_top
     {%- else -%}
-      rca_mark_1 >= {{ dbt_rca._as_timestamp('rca_top') if mark.kind == 'date' else 'rca_top' }}
-        - {{ "interval '" ~ lookback ~ "' second" if dbt_rca._is_time(mark) else lookback }}
+      {%- set top = dbt_rca._as_timestamp('rca_top') if mark.kind == 'date' else 'rca_top' -%}
+      rca_mark_1 >= {{ dbt_rca._plus(top, -lookback, 'second') if dbt_rca._is_time(mark) else top ~ ' - ' ~ lookback }}
     {%- endif -%}
   {%- endset %}
   {#- A null is older than any value. Written without `or`, the join can still be hashed. #}
-  {%- set oldest = "date '1900-01-01'" if dbt_rca._is_time(mark) else '-9000000000000000000' %}
+  {%- set oldest = dbt_rca._early_date('1900-01-01') if dbt_rca._is_time(mark) else '-9000000000000000000' %}
   {#- Rows without a key are not versions of each other, so there the watermark value must match too. #}
   {%- set own_mark = 'case when ' ~ dbt_rca._all_null(keys) ~ ' then rca_mark_1 end' %}
   {%- set is_held = dbt_rca._same(identity + [dict(mark, alias='rca_own_mark')], 'rca_left', 'rca_right')

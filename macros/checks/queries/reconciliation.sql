@@ -79,6 +79,10 @@ rca_extra as (select {{ cut_names }} from rca_failures where rca_reason = 'extra
 {% macro _totals_of_both(windows, cuts, sums) %}
   {%- set keys = dbt_rca._aliases(cuts.model) %}
   {%- set measures = [{'alias': 'rca_n'}] + sums.model %}
+  {%- set listed = [[1, dbt_rca._text('null'), '0e0']] %}
+  {%- for pair in zip(sums.model, sums.upstream) %}
+    {%- do listed.append([loop.index + 1, dbt_rca._string_literal(pair[0].name), dbt_rca._sum_precision(pair)]) %}
+  {%- endfor %}
 rca_totals as (
   select
     {%- for measure in measures %}
@@ -115,11 +119,7 @@ rca_differences as (
     end as {{ name }}{{ ',' if not loop.last }}
     {%- endfor %}
   from rca_totals
-  cross join (values (1, cast(null as {{ dbt.type_string() }}), 0e0)
-    {%- for pair in zip(sums.model, sums.upstream) -%}
-      , ({{ loop.index + 1 }}, {{ dbt_rca._string_literal(pair[0].name) }}, {{ dbt_rca._sum_precision(pair) }})
-    {%- endfor -%}
-  ) as rca_measures(rca_place, rca_column, rca_precision)
+  cross join {{ dbt_rca._values('rca_measures', ['rca_place', 'rca_column', 'rca_precision'], listed) }}
 )
 {% endmacro %}
 

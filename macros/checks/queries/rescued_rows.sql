@@ -24,7 +24,7 @@ with rca_rates as (
     {{ 'count(case when rca_is_new then 1 end) as rca_new_rows,' if periods }}
     cast(case {{ 'min(rca_marked)' if columns[1:] else 1 }}
       {%- for column in columns %} when {{ loop.index }} then {{ dbt_rca._string_literal(column.name) }}{% endfor %} end
-      as {{ dbt.type_string() }}) as rca_column,
+      as {{ dbt_rca._type('text') }}) as rca_column,
     {{ dbt_rca._as_double('count(rca_marked)') }} / nullif(count(*), 0) as rca_rate
   from ({{ dbt_rca._rows(recent, groups + measured) }}) rca_all
   {{ dbt_rca._by('group', groups) }}

@@ -12,14 +12,16 @@
   {%- for column in table.columns if column not in kept and not allow_added %}
     {%- do changes.append([column.name, none, column.type, 'added', column.name ~ ' (' ~ column.type ~ ') is new, and is not pinned.']) %}
   {%- endfor %}
+  {%- set rows = [] %}
+  {%- for change in changes or [[none] * 5] %}
+    {%- do rows.append([]) %}
+    {%- for value in change %}
+      {%- do rows[-1].append(dbt_rca._text('null' if value is none else dbt_rca._string_literal(value))) %}
+    {%- endfor %}
+  {%- endfor %}
 with rca_failures as (
   select *, 0 as rca_rows
-  from (values
-    {%- for change in changes or [[none] * 5] %}
-    ({% for value in change %}cast({{ 'null' if value is none else dbt_rca._string_literal(value) }} as {{ dbt.type_string() }}){{ ', ' if not loop.last }}{% endfor %})
-    {{- ',' if not loop.last }}
-    {%- endfor %}
-  ) as rca_changes(rca_column, rca_expected_type, rca_actual_type, rca_reason, rca_detail)
+  from {{ dbt_rca._values('rca_changes', ['rca_column', 'rca_expected_type', 'rca_actual_type', 'rca_reason', 'rca_detail'], rows) }}
   where rca_reason is not null
 )
 {{ dbt_rca._failure_rows([], ['rca_column', 'rca_expected_type', 'rca_actual_type']) }}

@@ -3,7 +3,7 @@
   {%- set end = 'nullif(' ~ valid_to.sql ~ ', ' ~ open_end ~ ')' if open_end else valid_to.sql %}
   {%- set end = dbt_rca._finite(valid_to, end) if valid_to.kind == 'float' else end %}
   {#- No change comes after infinity, but a first version may well start before all time. #}
-  {%- set finite, past = dbt_rca._finite(valid_from), "date '1970-01-01'" if dbt_rca._is_time(valid_from) else 0 %}
+  {%- set finite, past = dbt_rca._finite(valid_from), dbt_rca._early_date('1970-01-01') if dbt_rca._is_time(valid_from) else 0 %}
   {%- set start = 'coalesce(' ~ finite ~ ', case when ' ~ valid_from.sql ~ ' < ' ~ past ~ ' then ' ~ valid_from.sql ~ ' end)'
     if finite != valid_from.sql else finite %}
   {#- Inverted and frozen versions have no place in time: they sort last, and overlap nothing. #}

@@ -131,6 +131,11 @@ def sources_at(project: Project, relation: str) -> list[Node]:
     return [node for node in sources if key_of(node.relation) == key_of(relation)]
 
 
+def can_hold(adapter: str | None) -> bool:
+    """Holds have been run there. The package's `_can_hold` names the same adapters."""
+    return adapter in (None, "duckdb", "postgres", "trino", "spark")
+
+
 def obeys_holds(project: Project) -> bool:
     own = project.macros.get(f"macro.{project.name}.source")
-    return own is not None and "dbt_rca.filtered_source" in own.code
+    return can_hold(project.adapter) and own is not None and "dbt_rca.filtered_source" in own.code

@@ -17,6 +17,9 @@ class Budget(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ] = 60
     seconds: Annotated[float, Meta(description="The most warehouse time for one.")] = 120
     rows: Annotated[int, Meta(description="The most rows that one statement brings back.")] = 200
+    gigabytes: Annotated[
+        float, Meta(ge=0, le=1e9, description="The most that BigQuery may bill for one.")
+    ] = 100
 
 
 class ReadError(Exception):
@@ -28,7 +31,7 @@ class QueryFailed(ReadError):
 
 
 class BudgetSpent(ReadError):
-    """No statements or seconds are left."""
+    """No statements, seconds or bytes are left."""
 
 
 class ConnectionLost(ReadError):
@@ -44,7 +47,7 @@ class Reader(Protocol):
 
     @property
     def home(self) -> tuple[str, str]:
-        """The target's database and schema."""
+        """The target's database, which is empty on Spark, and schema."""
 
     def query(self, sql: str, rows: int | None = None) -> list[Record]:
         """The first `rows`, or `Budget.rows`, of one `select`, as the driver's Python values."""

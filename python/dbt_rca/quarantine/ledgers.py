@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from dbt_rca.domain.errors import RcaError
-from dbt_rca.domain.holds import Ledger, key_of
+from dbt_rca.domain.holds import Ledger, can_hold, key_of
 from dbt_rca.domain.reading import QueryFailed, Reader
 from dbt_rca.sql.build import as_text, count, named
 from dbt_rca.trace.holds import (
@@ -27,7 +27,7 @@ from dbt_rca.trace.holds import (
     table_at,
 )
 from dbt_rca.warehouse.connection import EngineError
-from dbt_rca.warehouse.engines import engine_for
+from dbt_rca.warehouse.engines import tables_read_beside
 from dbt_rca.warehouse.engines.views import FilteredView, Upkeep
 from dbt_rca.warehouse.writer import Writer
 
@@ -36,10 +36,7 @@ _RELEASED_KEPT_FOR = timedelta(days=30)
 
 def active_ledgers(reader: Reader) -> list[Ledger]:
     """Also of sources that the project no longer declares."""
-    names = engine_for(reader.dialect).tables_beside(
-        lambda sql: [tuple(record.values()) for record in reader.query(sql, 10_000)],
-        beside_target(reader, "holds", HELD),
-    )
+    names = tables_read_beside(reader, beside_target(reader, "holds", HELD))
     tables = (beside_target(reader, "holds", name) for name in names if name.startswith(HELD))
     return sorted((ledger_in(reader, table) for table in tables), key=lambda one: one.relation)
 
@@ -60,9 +57,9 @@ def recounted(reader: Reader, ledger: Ledger) -> Ledger:
     return replace(ledger, rules=tuple(rules))
 
 
-def require_support(reader: Reader) -> None:
-    if not engine_for(reader.dialect).can_write:
-        raise RcaError("Rows can be held only on DuckDB, Postgres and Trino.")
+def require_support(adapter: str | None) -> None:
+    if not can_hold(adapter):
+        raise RcaError("Rows can be held only on DuckDB, Postgres, Trino and Spark.")
 
 
 def save(writer: Writer, ledger: Ledger) -> None:
@@ -73,7 +70,6 @@ def save(writer: Writer, ledger: Ledger) -> None:
     )
     ledger, view = replace(ledger, rules=rules), _view_of(writer, ledger)
     upkeep = engine.upkeep(view)
-    assert upkeep is not None
     tables = {state: ledger_table(writer, ledger.relation, state) for state in (RELEASED, HELD)}
     own = tables.pop(HELD if ledger.active else RELEASED) if rules else None
     has_source = bool(writer.columns([ledger.relation]))

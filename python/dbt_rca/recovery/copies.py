@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from dbt_rca.domain.project import Node
 from dbt_rca.sql.build import count, identifier, select, total
+from dbt_rca.warehouse.engines.engine import Swap
 from dbt_rca.warehouse.writer import Writer
 from dbt_rca.worlds.values import Digests
 
@@ -24,7 +25,7 @@ def take_copy(writer: Writer, relation: str, *, prunes: bool = True) -> str | No
     engine, now = writer.engine, datetime.now(UTC)
     table = sqlglot.to_table(relation, dialect=writer.dialect)
     prefix = _prefix(table.name)
-    copy = engine.copy(writer.execute, table, _beside(table, f"{prefix}{now:{_STAMP}}"))
+    copy = engine.copy(writer.execute, table, _copy_of(table, now))
     taken = []
     for name in engine.tables_beside(writer.execute, table):
         with suppress(ValueError):  # Only a name with a valid time in it is ours.
@@ -36,6 +37,12 @@ def take_copy(writer: Writer, relation: str, *, prunes: bool = True) -> str | No
         if prunes and when < now - KEPT_FOR:
             engine.drop(writer.execute, _beside(table, name))
     return copy
+
+
+def script_for(writer: Writer, relation: str, swap: Swap | None) -> str:
+    """The copy and the change that a repair would make, for the user to run."""
+    table = sqlglot.to_table(relation, dialect=writer.dialect)
+    return writer.engine.by_hand(table, _copy_of(table, datetime.now(UTC)), swap)
 
 
 def restore_sql(writer: Writer, relation: str, copy: str) -> str:
@@ -60,6 +67,10 @@ def temporary_table(node: Node, dialect: str) -> exp.Table:
     table = sqlglot.to_table(node.relation or "", dialect=dialect)
     table.this.set("this", f"{table.name}__dbt_tmp")
     return table
+
+
+def _copy_of(table: exp.Table, when: datetime) -> exp.Table:
+    return _beside(table, f"{_prefix(table.name)}{when:{_STAMP}}")
 
 
 def _prefix(stem: str) -> str:

@@ -11,7 +11,7 @@ from dbt_rca.domain.project import Node
 from dbt_rca.domain.reading import QueryFailed
 from dbt_rca.domain.wording import counted
 from dbt_rca.recovery.compiling import PlanCompiler
-from dbt_rca.recovery.copies import checksum_of, restore_sql, take_copy, temporary_table
+from dbt_rca.recovery.copies import checksum_of, restore_sql, script_for, take_copy, temporary_table
 from dbt_rca.recovery.debts import Debts
 from dbt_rca.recovery.decision import Answers, Decision
 from dbt_rca.recovery.foresight import about_the_whole, earlier_rows
@@ -133,6 +133,13 @@ class Repairer:
 
     def _copied(self, node: Node, repair: Repair, swap: Swap | None = None) -> Repair:
         writer, relation = self.writer, str(node.relation)
+        if writer.engine.is_known and not writer.engine.can_write:
+            then = "resume again" if swap else "the step's dbt command"
+            raise Unrepairable(
+                "was left as it is, since no atomic repair was ever run on this engine. With"
+                f" nothing else writing to it, review and run this SQL, and then {then}:\n"
+                + script_for(writer, relation, swap)
+            )
         if not (copy := writer.engine.can_write and take_copy(writer, relation)):
             kind = "connector" if writer.engine.can_write else "engine"
             rows = f" These rows would go (rca_goes = 1) and come:\n{swap.changes}" if swap else ""

@@ -19,6 +19,7 @@ from dbt_rca.sql.build import (
     written,
 )
 from dbt_rca.sql.key_lists import (
+    TypeOf,
     can_be_a_join,
     count_without_texts,
     hashed,
@@ -53,7 +54,11 @@ class Keys(Settled):
 
 
 class Graph:
-    def __init__(self, dialect: str) -> None:
+    def __init__(
+        self, dialect: str, respell: Callable[[Expr, TypeOf], None] = lambda *_: None
+    ) -> None:
+        """`respell` is the engine's last word on each part of a statement."""
+        self._respell = respell
         self.dialect = Dialect.get_or_raise(dialect)
         self._relations: dict[str, Relation] = {}
         self._taken: set[str] = set()
@@ -138,6 +143,7 @@ class Graph:
         """Changes it into what the engine is sent, and lists the relations that it still reads."""
         self._tune_key_tests(part, pinned)
         count_without_texts(part, self._types.of, has_rows=type(self.dialect) is DuckDB)
+        self._respell(part, self._types.of)
         read = [(t, relation) for t in part.find_all(exp.Table) if (relation := self.get(t))]
         for reference, stored in read:
             if isinstance(stored, Stored):

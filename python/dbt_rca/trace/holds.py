@@ -19,7 +19,7 @@ def beside_target(reader: Reader, suffix: str, name: str | exp.Identifier) -> ex
     return exp.Table(
         this=identifier(name) if isinstance(name, str) else name.copy(),
         db=identifier(schema_beside(schema, suffix)),
-        catalog=identifier(database),
+        catalog=identifier(database) if database else None,
     )
 
 

@@ -51,22 +51,21 @@ class Pins:
         return [k for k in needed if isinstance(k, Keys) and k not in self._pinned.lists]
 
     def _fetch(self, keys: Relation) -> None:
-        [record] = self._reader.query(self._graph.sql(self._survey(keys), self._pinned))
-        fetched = [record[name] or [] for name in keys.columns]
-        are_lists = all(isinstance(values, list) for values in fetched)
-        rows = sorted(zip(*fetched, strict=True)) if are_lists else []
-        if are_lists and len(rows) <= _MOST_KEYS:
+        sql = self._graph.sql(self._survey(keys), self._pinned)
+        records = self._reader.query(sql, _MOST_KEYS + 1)
+        rows = sorted(tuple(record[name] for name in keys.columns) for record in records)
+        if len(rows) <= _MOST_KEYS:
             self._pinned.lists[keys] = rows
             return
         self._too_many.add(keys)
         self._first[keys] = rows
+        record = records[0]
         if record.get("nulls") == 0 and record["lowest"] is not None:
             self._pinned.spans[keys] = range(int(record["lowest"]), int(record["highest"]) + 1)
 
     def _survey(self, keys: Relation) -> exp.Select:
         """The first keys, and for whole numbers the span of them all."""
-        lists = {name: exp.ArrayAgg(this=column(name)) for name in keys.columns}
-        few = select(lists, select(keys.every_column(), keys.name).limit(_MOST_KEYS + 1))
+        few = select(keys.every_column(), keys.name).limit(_MOST_KEYS + 1)
         if self._graph.number_behind(keys) is None:
             return few
         number = as_number(column(keys.columns[0]))

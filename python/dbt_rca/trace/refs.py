@@ -11,7 +11,16 @@ from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.incident import Evidence, SourceRef
 from dbt_rca.domain.loader_columns import is_credential, load_time_among, source_ref_among
 from dbt_rca.domain.project import Node, Project, as_names
-from dbt_rca.sql.build import Expr, column, column_names, count, descending, greatest, least
+from dbt_rca.sql.build import (
+    Expr,
+    column,
+    column_names,
+    count,
+    descending,
+    greatest,
+    identifier,
+    least,
+)
 from dbt_rca.sql.conditions import bind_columns, parse_condition, spelled
 from dbt_rca.sql.relations import Relation, Stored
 from dbt_rca.sql.rows import Rows
@@ -19,6 +28,7 @@ from dbt_rca.trace.tracer import Tracer
 from dbt_rca.trace.values import as_utc
 
 MOST_REFS = 25
+_AUTO_LOADER_FILE = "_metadata.file_path"
 
 # For each loader, its file column if it has one, else what marks one load.
 _LOADER_REFS = (
@@ -43,6 +53,13 @@ class Loading:
     is_guess: bool
     """Neither declared nor a known loader's, but named like it."""
     time: Expr | None
+    file: Expr | None = None
+    """Where there is no `batch`: the file's name, inside the struct that Auto Loader adds."""
+
+    @property
+    def places(self) -> dict[str, Expr]:
+        """What tells a row's file or batch, by name."""
+        return {_AUTO_LOADER_FILE: self.file} if self.file else {n: column(n) for n in self.batch}
 
 
 def loading_of(tracer: Tracer, relation: Relation) -> Loading:
@@ -51,6 +68,8 @@ def loading_of(tracer: Tracer, relation: Relation) -> Loading:
     by_loader = next(
         (found[:1] for names in _LOADER_REFS if (found := _present(names, columns))), ()
     )
+    if not (declared or by_loader) and (file := _auto_loader_file(relation)):
+        return Loading((), False, _load_time(tracer, node, relation), file)
     batch = declared or by_loader or source_ref_among(columns)
     return Loading(batch, not (declared or by_loader), _load_time(tracer, node, relation))
 
@@ -127,16 +146,16 @@ def refs_of(
     """The rows by file or batch, newest first. Where the table names none, by their keys."""
     relation = rows.relation
     loading = loading_of(tracer, relation)
-    by = loading.batch
+    by = loading.places
     if loading.is_guess:
-        by = tuple(dict.fromkeys([*(key or row_identity(tracer, relation)), *by]))
+        by = {name: column(name) for name in key or row_identity(tracer, relation)} | by
     measures = {"rca_rows": count()}
     if loading.time:
         measures |= {"rca_first_seen": least(loading.time), "rca_last_seen": greatest(loading.time)}
     # By name, since Trino cannot order by an aggregate of a column that is also selected.
     order = [descending(column("rca_last_seen" if loading.time else "rca_rows")), *map(column, by)]
-    query = rows.select({**{name: column(name) for name in by}, **measures})
-    answer = tracer.ask(query.group_by(*map(column, by)).order_by(*order).limit(MOST_REFS))
+    query = rows.select(by | measures)
+    answer = tracer.ask(query.group_by(*by.values()).order_by(*order).limit(MOST_REFS))
     masked = tracer.privacy.masked(relation, answer.records)
     refs = tuple(
         SourceRef(
@@ -155,6 +174,13 @@ def refs_of(
 
 def _present(names: Sequence[str], columns: Sequence[str]) -> tuple[str, ...]:
     return tuple(found for name in names if (found := spelled(name, columns)))
+
+
+def _auto_loader_file(relation: Relation) -> Expr | None:
+    struct, field = _AUTO_LOADER_FILE.split(".")
+    kind = relation.types.get(struct, "") if isinstance(relation, Stored) else ""
+    is_there = re.match(f"struct<(.*,)?{field}:", kind)
+    return exp.Dot(this=column(struct), expression=identifier(field)) if is_there else None
 
 
 def _load_time(tracer: Tracer, node: Node | None, relation: Relation) -> Expr | None:

@@ -24,6 +24,7 @@ from dbt_rca.trace.models import Models
 from dbt_rca.trace.pins import Pins
 from dbt_rca.trace.privacy import Privacy
 from dbt_rca.trace.values import as_value
+from dbt_rca.warehouse.engines import engine_for
 
 _SCALED = exp.DataType.TEMPORAL_TYPES | exp.DataType.REAL_TYPES
 _HASHED_TOGETHER = 100
@@ -52,7 +53,7 @@ class Tracer:
     def __init__(self, project: Project, reader: Reader, compiler: Compiler | None = None) -> None:
         self.project = project
         self.reader = reader
-        self.graph = Graph(reader.dialect)
+        self.graph = Graph(reader.dialect, engine_for(reader.dialect).respell)
         self.models = Models(project, self.graph, reader, compiler)
         self.privacy = Privacy(project, self.graph, self.models)
         self.asked: list[Place] = []

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.warehouse.engines import engine_for
-from dbt_rca.warehouse.engines.driver import Columns, Driver, Result
+from dbt_rca.warehouse.engines.driver import Columns, Driver, Meter, Result, TooCostly
 from dbt_rca.warehouse.profile import Target, text_of
 
 T = TypeVar("T")
@@ -35,7 +35,9 @@ class EngineError(Exception):
 class Connection:
     """In autocommit mode. Raises `RcaError` if it cannot be made, and `EngineError` later."""
 
-    def __init__(self, target: Target, *, read_only: bool = True) -> None:
+    def __init__(
+        self, target: Target, meter: Meter | None = None, *, read_only: bool = True
+    ) -> None:
         self.target = target
         self._stuck, self._is_read_only = False, read_only
         try:
@@ -49,6 +51,7 @@ class Connection:
                 f"Cannot connect to target {target.name} of profile {target.profile}:"
                 f" {text_of(error)}\nCheck the connection with `dbt debug`."
             ) from None
+        self._driver.meter = meter or Meter()
 
     def execute(self, sql: str, seconds: float | None = None, rows: int | None = None) -> Result:
         return self._run(lambda: self._driver.execute(sql, rows), seconds)
@@ -85,6 +88,8 @@ class Connection:
     def _translating(self, action: Callable[[], T]) -> T:
         try:
             return action()
+        except TooCostly:
+            raise
         except Exception as error:
             lost = self._driver.is_lost(error)
             raise EngineError(text_of(error), lost=lost) from None

@@ -10,10 +10,10 @@ from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.reading import Budget, BudgetSpent, ConnectionLost, QueryFailed, Record
 from dbt_rca.domain.run import Location
 from dbt_rca.warehouse.connection import Connection, EngineError
-from dbt_rca.warehouse.engines.driver import Columns
+from dbt_rca.warehouse.engines.driver import Columns, Meter, TooCostly
 from dbt_rca.warehouse.profile import Target, load_target
 from dbt_rca.warehouse.session import session_statements
-from dbt_rca.warehouse.statements import one_select
+from dbt_rca.warehouse.statements import is_a_listing, one_select
 
 T = TypeVar("T")
 
@@ -31,6 +31,7 @@ class WarehouseReader:
         self._columns: dict[str, Columns] = {}
         self._session: Sequence[str] = ()
         self._is_configured = False
+        self._meter = Meter()
         self.renew()
 
     @cached_property
@@ -45,7 +46,8 @@ class WarehouseReader:
     @property
     def home(self) -> tuple[str, str]:
         with _as_read_error():
-            return str(self._target.credentials.database), str(self._target.credentials.schema)
+            credentials = self._target.credentials
+        return str(credentials.database or ""), str(credentials.schema)
 
     def connect(self) -> Connection:
         """Raises `RcaError` if it cannot, and does not try again before a `release`."""
@@ -53,7 +55,7 @@ class WarehouseReader:
             raise self._unreachable
         try:
             self._connection = self._connection or Connection(
-                self._target, read_only=self._read_only
+                self._target, self._meter, read_only=self._read_only
             )
         except RcaError as error:
             self._unreachable = error
@@ -81,9 +83,10 @@ class WarehouseReader:
     def renew(self) -> None:
         self._statements_left = self._budget.statements
         self._seconds_left = self._budget.seconds
+        self._meter.bytes_left = int(self._budget.gigabytes * 1e9)
 
     def query(self, sql: str, rows: int | None = None) -> list[Record]:
-        select = one_select(sql, self.dialect)
+        select = sql if is_a_listing(sql) else one_select(sql, self.dialect)
         self._spend_statement()
         result = self._timed(
             partial(Connection.execute, sql=select, rows=rows or self._budget.rows)
@@ -133,6 +136,9 @@ class WarehouseReader:
         try:
             self._configure(connection)
             return action(connection, seconds=self._seconds_left)
+        except TooCostly as error:
+            budget = f"The budget of {self._budget.gigabytes:g} GB is spent."
+            raise BudgetSpent(f"{budget} {error}") from None
         except EngineError as error:
             if error.lost:
                 self.release()

@@ -3,6 +3,7 @@
 It works on tokens, so that a query in syntax that sqlglot does not know can still run.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, dropwhile, groupby, pairwise, takewhile
@@ -53,6 +54,11 @@ def one_select(sql: str, dialect: str) -> str:
     except SqlglotError as error:
         raise QueryFailed(f"Not run, since it cannot be shown to only read: {error}") from None
     raise QueryFailed("Not run, since it is not a single select that only reads.")
+
+
+def is_a_listing(sql: str) -> bool:
+    """Spark has no information schema to select from."""
+    return bool(re.fullmatch(r"show tables in (`[^`]+`|\w+)(\.(`[^`]+`|\w+))?", sql))
 
 
 def without_writes(script: str, dialect: str) -> tuple[str, bool]:

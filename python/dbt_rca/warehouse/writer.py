@@ -10,7 +10,7 @@ from dbt_rca.warehouse.connection import EngineError
 from dbt_rca.warehouse.engines import Engine, engine_for
 from dbt_rca.warehouse.reader import WarehouseReader
 
-_UNLIMITED = Budget(statements=sys.maxsize, seconds=7 * 24 * 3600)
+_UNLIMITED = Budget(statements=sys.maxsize, seconds=7 * 24 * 3600, gigabytes=1e9)
 _POLLS = 360  # A second apart. Trino itself ends an abandoned query after five minutes.
 
 

@@ -71,6 +71,7 @@ def _diagnosed(
     from dbt_rca.diagnose import diagnose
     from dbt_rca.diagnose.run_context import GoodRun, RunContext
     from dbt_rca.warehouse import Unreachable
+    from dbt_rca.warehouse.engines import engine_for
 
     good = workspace.last_good(invocation)
     scene = RunContext(
@@ -79,7 +80,12 @@ def _diagnosed(
         last_good=GoodRun(project=good.project, run=good.run) if good else None,
         progress=workspace.terminal.progress,
     )
-    diagnosis = None
+    adapter, diagnosis = invocation.project.adapter, None
+    if read and adapter and not engine_for(adapter).is_known:
+        report = report.noting(
+            f"dbt-rca does not know the {adapter} adapter. What the artifacts show holds. Its"
+            " queries were never tried there and may fail, and it will repair and hold nothing."
+        )
     if read:
         try:
             with workspace.connect(invocation.project, invocation) as (reader, compiler):

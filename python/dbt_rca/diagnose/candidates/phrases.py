@@ -13,7 +13,7 @@ from dbt_rca.trace.tracer import Tracer
 
 def batch_named(ref: SourceRef, loading: Loading) -> str:
     """A file by its name alone, anything else with its column's."""
-    named = {name: v for name, v in ref.values.items() if spelled(name, loading.batch)}
+    named = {name: v for name, v in ref.values.items() if spelled(name, [*loading.places])}
     first, value = next(iter(named.items()))
     if _is_load_time(loading) and ref.last_seen:
         return f"the load of {utc(ref.last_seen)}"
@@ -33,7 +33,7 @@ def _is_load_time(loading: Loading) -> bool:
 def from_batches(tracer: Tracer, rows: Rows) -> str:
     """`, from a.csv (loaded ...)`, or nothing where the table names no batches."""
     loading = loading_of(tracer, rows.relation)
-    refs = refs_of(tracer, rows)[0] if loading.batch else ()
+    refs = refs_of(tracer, rows)[0] if loading.places else ()
     names = list(dict.fromkeys(batch_named(ref, loading) for ref in refs))
     return (
         f", from {listed(names, 3)}{loaded(refs[0], loading) if len(names) == 1 else ''}"

@@ -1,7 +1,7 @@
 """Rows that arrived more than once."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from msgspec import structs
@@ -96,7 +96,7 @@ def arrived_twice(
             f"May {table.label} hold several versions of one {listed(names)}?",
         )
     refs = refs_of(tracer, rows, names)[0]
-    batches = list(dict.fromkeys(batch_named(ref, loading) for ref in refs if loading.batch))
+    batches = list(dict.fromkeys(batch_named(ref, loading) for ref in refs if loading.places))
     spelled = [table.spell(name) for name in names]
     which = f"{copies.keys:,} values of {listed(spelled)}" if names else "its row"
     if names and copies.keys <= _KEYS_NAMED:
@@ -203,9 +203,9 @@ def _compare(tracer: Tracer, rows: Rows, key: Sequence[Expr]) -> _Copies:
     compared = {f"column_{n}": name for n, name in enumerate(content[:_COMPARED_COLUMNS], 1)}
     each_key = {
         "copies": count(),
-        "versions": _one_or_two(content),
-        "batches": _one_or_two(loading_of(tracer, table).batch),
-        **{alias: _one_or_two([name]) for alias, name in compared.items()},
+        "versions": _one_or_two(map(column, content)),
+        "batches": _one_or_two(loading_of(tracer, table).places.values()),
+        **{alias: _one_or_two([column(name)]) for alias, name in compared.items()},
     }
     totals = {
         "keys": count_if(column("copies") > 1),
@@ -224,9 +224,9 @@ def _compare(tracer: Tracer, rows: Rows, key: Sequence[Expr]) -> _Copies:
     return _Copies(keys, most, conflicting, across_batches, singles, list(differing), evidence)
 
 
-def _one_or_two(names: Sequence[str]) -> Expr:
+def _one_or_two(values: Iterable[Expr]) -> Expr:
     """Whether a group's rows differ. A distinct count would keep a set for each group."""
-    key = row_key(map(column, names))
+    key = row_key(values)
     return choice([(least(key).eq(greatest(key)), 1)], 2)
 
 

@@ -14,6 +14,7 @@ from dbt_rca.domain.dialects import dialect_of
 from dbt_rca.domain.incident import Evidence
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.reading import QueryFailed, ReadError
+from dbt_rca.warehouse.engines import tables_read_beside
 
 _VALUES_READ = 20
 
@@ -66,15 +67,12 @@ class Probes:
         """The names of all the tables and views in its schema."""
         address, reader = (node.database, node.schema), self._scene.reader
         if reader and node.schema and address not in self._listed:
-            in_schema = exp.func("lower", exp.column("table_schema")).eq(node.schema.lower())
-            # DuckDB has one information_schema for all of its databases.
-            database = None if self.dialect == "duckdb" else node.database
-            tables = exp.table_("tables", "information_schema", database, quoted=True)
-            listing = exp.select("table_name").from_(tables).where(in_schema)
+            table = exp.table_("any", node.schema, node.database, quoted=True)
+            with suppress(SqlglotError):  # As dbt quotes it.
+                table = exp.to_table(node.relation or table, dialect=self.dialect)
             self._listed[address] = None
             with suppress(ReadError):
-                rows = reader.query(listing.sql(self.dialect))
-                self._listed[address] = [str(name) for row in rows for name in row.values()]
+                self._listed[address] = tables_read_beside(reader, table)
         return self._listed.get(address)
 
     def some_values(self, node: Node, name: str) -> list[object]:

@@ -3,20 +3,43 @@
 import multiprocessing.dummy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import accumulate
 from types import SimpleNamespace
 from typing import Any
 
+import sqlglot
 from msgspec import Struct
-from sqlglot import exp
+from sqlglot import TokenType, exp
 
 from dbt_rca.warehouse.profile import Target
 
 Columns = dict[str, str]
+TAG = "dbt-rca"
+_OWN_BOUNDS = {TokenType.LIMIT, TokenType.OFFSET, TokenType.TOP, TokenType.SHOW}
 
 
 class Result(Struct, frozen=True):
     columns: list[str]
     rows: list[tuple[Any, ...]]
+
+
+@dataclass
+class Meter:
+    """What may still be read, where the engine bills by the byte. None sets no limit."""
+
+    bytes_left: int | None = None
+
+    def spend(self, billed: int) -> None:
+        if self.bytes_left is not None:
+            self.bytes_left = max(self.bytes_left - billed, 0)
+
+
+class TooCostly(Exception):
+    """The statement was not sent, since it would read more than the `Meter` has left."""
+
+    def __init__(self, price: int) -> None:
+        super().__init__(f"The next statement would read {price / 1e9:.3g} GB.")
 
 
 class Driver:
@@ -27,6 +50,7 @@ class Driver:
 
         self.target = target
         self.read_only = read_only
+        self.meter = Meter()
         config = SimpleNamespace(
             credentials=self.credentials(),
             profile_name=target.profile,
@@ -60,7 +84,7 @@ class Driver:
 
     def execute(self, sql: str, rows: int | None) -> Result:
         with self._in_this_thread():
-            _, table = self.adapter.execute(sql, fetch=True, limit=rows)
+            _, table = self.adapter.execute(tagged(sql), fetch=True, limit=rows)
         return Result(list(table.column_names), [tuple(row) for row in table.rows])
 
     def describe(self, relation: str) -> Columns:
@@ -106,6 +130,21 @@ def fetch(cursor: Any, rows: int | None) -> Result:
         return Result([], [])
     found = cursor.fetchall() if rows is None else cursor.fetchmany(rows)
     return Result([column[0] for column in cursor.description], [tuple(row) for row in found])
+
+
+def tagged(sql: str) -> str:
+    """So that a bill or a query history shows who sent it. Some engines drop a leading comment."""
+    return f"{sql}\n/* {TAG} */"
+
+
+def bounded(sql: str, rows: int | None, dialect: str) -> str:
+    """With a limit, unless it has one. Not as a subquery, which may lose its order."""
+    if rows is None:
+        return sql
+    kinds = [token.token_type for token in sqlglot.tokenize(sql, read=dialect)]
+    depths = accumulate((kind is TokenType.L_PAREN) - (kind is TokenType.R_PAREN) for kind in kinds)
+    outermost = {kind for kind, depth in zip(kinds, depths, strict=True) if depth == 0}
+    return sql if outermost & _OWN_BOUNDS else f"{sql}\nlimit {rows}"
 
 
 def literals(values: Sequence[str], dialect: str) -> str:

@@ -73,7 +73,7 @@ class DuckDbDriver(Driver):
 
 class DuckDb(Engine):
     driver = DuckDbDriver
-    can_write = rolls_back_hooks = True
+    is_known = can_write = rolls_back_hooks = True
 
     def quick_hash(self, values: Sequence[exp.Expr]) -> exp.Expr:
         # Twice, since it mixes the last value in too weakly for hashes to be summed.
@@ -105,6 +105,9 @@ class DuckDb(Engine):
         """
         create = f"create or replace view {self.sql(name)} as {self.sql(view.query)}"
         return Upkeep(is_outdated, (self.schema_for(name), create))
+
+    def _is_named(self, name: exp.Column, value: str) -> exp.Expr:
+        return exp.Lower(this=name).eq(value.lower())
 
     def _listing(self, table: exp.Table) -> exp.Table:
         """There is one information_schema for all catalogs."""

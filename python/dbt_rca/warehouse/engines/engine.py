@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from sqlglot import exp
 
 from dbt_rca.warehouse.engines.driver import Driver
+from dbt_rca.warehouse.engines.respelling import TypeOf
 from dbt_rca.warehouse.engines.views import FilteredView, Upkeep
 
 Execute = Callable[[str], list[tuple[Any, ...]]]
@@ -32,13 +33,20 @@ class Engine:
     dialect: str
 
     driver: ClassVar[type[Driver]] = Driver
+    is_known: ClassVar[bool] = False
+    """It has a module here, so its SQL is more than a guess."""
     can_write: ClassVar[bool] = False
-    """Repairs have been run on it."""
+    """Repairs have been run on the engine itself, and are atomic there."""
     drops_dependent_views: ClassVar[bool] = False
     rolls_back_hooks: ClassVar[bool] = False
     """A model and its hooks are one transaction."""
     commits_for_macros: ClassVar[bool] = True
     """What a macro writes while a node is compiled stays, without a `commit`."""
+    no_such_schema: ClassVar[str | None] = None
+    """Words of the error, where listing a missing schema is one."""
+
+    def respell(self, query: exp.Expr, type_of: TypeOf) -> None:
+        """Changes, in place, what the engine would refuse as sqlglot writes it."""
 
     def text(self, value: exp.Expr, kind: str) -> exp.Expr:
         """What to cast to text in place of a value of this type."""
@@ -66,15 +74,48 @@ class Engine:
 
     def swap(self, execute: Execute, swap: Swap) -> None:
         """The changes read the table, so they are staged where no other session sees them."""
+        with self.transaction(execute):
+            for statement in self._staged(swap):
+                execute(statement)
+
+    def _staged(self, swap: Swap) -> list[str]:
         staged, goes = exp.to_table(_STAGED), exp.column(GOES, quoted=True)
         names = [exp.column(name) for name in swap.columns]
         outgoing = exp.select(exp.column(MARK, quoted=True)).from_(staged).where(goes.eq(1))
         incoming = exp.select(*names).from_(staged).where(goes.eq(0))
-        with self.transaction(execute):
-            execute(f"create temporary table {_STAGED} as {swap.changes}")
-            execute(self.sql(exp.delete(swap.table, where=swap.mark.isin(query=outgoing))))
-            execute(self.sql(exp.insert(incoming, swap.table, columns=swap.columns)))
-            execute(f"drop table {_STAGED}")
+        return [
+            f"create temporary table {_STAGED} as {swap.changes}",
+            self.sql(exp.delete(swap.table, where=swap.mark.isin(query=outgoing))),
+            self.sql(exp.insert(incoming, swap.table, columns=swap.columns)),
+            f"drop table {_STAGED}",
+        ]
+
+    def _merge(self, execute: Execute, swap: Swap) -> None:
+        """A swap in one statement, for engines that have no transaction of several."""
+        mark = swap.mark.copy()
+        for found in mark.find_all(exp.Column):
+            found.set("table", exp.to_identifier("t"))
+        names = ", ".join(map(self.sql, swap.columns))
+        values = ", ".join(self.sql(exp.column(name, "s")) for name in swap.columns)
+        execute(
+            f"merge into {self.sql(swap.table)} as t using ({swap.changes}) as s"
+            f" on {self.sql(mark)} = case when s.{GOES} = 1 then s.{MARK} end"
+            " when matched then delete"
+            f" when not matched and s.{GOES} = 0 then insert ({names}) values ({values})"
+        )
+
+    def by_hand(self, table: exp.Table, copy: exp.Table, swap: Swap | None) -> str:
+        """What a repair would send, as a script. Only for an engine that is not written to."""
+        script: list[str] = []
+
+        def note(statement: str) -> list[tuple[Any, ...]]:
+            script.append(f"{statement};")
+            return []
+
+        self.copy(note, table, copy)
+        if swap:
+            self.swap(note, swap)
+        return "\n".join(script)
 
     def copy(self, execute: Execute, table: exp.Table, name: exp.Table) -> str | None:
         """Keeps the table's rows as they are now, and returns how to read them.
@@ -99,12 +140,23 @@ class Engine:
         execute("commit")
 
     def tables_beside(self, execute: Execute, table: exp.Table) -> list[str]:
-        """The names of all tables in the same schema."""
+        """The names of all tables in the same schema, which need not exist."""
+        try:
+            return self._names_beside(execute, table)
+        except Exception as error:
+            if self.no_such_schema and self.no_such_schema in str(error):
+                return []
+            raise
+
+    def _names_beside(self, execute: Execute, table: exp.Table) -> list[str]:
         query = exp.select("table_name").from_(self._listing(table))
         for name, value in {"table_schema": table.db, "table_catalog": table.catalog}.items():
             if value:
-                query = query.where(exp.column(name).isin(value, value.lower(), value.upper()))
+                query = query.where(self._is_named(exp.column(name), value))
         return [row[0] for row in execute(self.sql(query))]
+
+    def _is_named(self, name: exp.Column, value: str) -> exp.Expr:
+        return name.isin(value, value.lower(), value.upper())
 
     def _listing(self, table: exp.Table) -> exp.Table:
         return exp.table_("tables", "information_schema", table.args.get("catalog"))
@@ -113,9 +165,8 @@ class Engine:
         """The ids of statements that a killed client left writing to it."""
         return []
 
-    def upkeep(self, view: FilteredView) -> Upkeep | None:
-        """None where no hold was ever run."""
-        return None
+    def upkeep(self, view: FilteredView) -> Upkeep:
+        raise NotImplementedError("Only where `domain.holds.can_hold`.")
 
     def schema_for(self, table: exp.Table) -> str:
         """Creates its schema, unless that exists."""

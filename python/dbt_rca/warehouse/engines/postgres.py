@@ -90,7 +90,7 @@ def _modifier(column: Any) -> int | None:
 
 class Postgres(Engine):
     driver = PostgresDriver
-    can_write = rolls_back_hooks = drops_dependent_views = True
+    is_known = can_write = rolls_back_hooks = drops_dependent_views = True
     commits_for_macros = False
 
     def upkeep(self, view: FilteredView) -> Upkeep:

@@ -8,7 +8,7 @@ import sqlglot
 from sqlglot import exp
 
 from dbt_rca.warehouse.engines.driver import Columns, Driver, Result, fetch, literals
-from dbt_rca.warehouse.engines.engine import GOES, MARK, Engine, Execute, Swap
+from dbt_rca.warehouse.engines.engine import Engine, Execute, Swap
 from dbt_rca.warehouse.engines.views import FilteredView, Upkeep
 
 
@@ -56,7 +56,7 @@ class TrinoDriver(Driver):
 
 class Trino(Engine):
     driver = TrinoDriver
-    can_write = True
+    is_known = can_write = True
 
     def text(self, value: exp.Expr, kind: str) -> exp.Expr:
         family = kind.partition("(")[0]
@@ -72,17 +72,7 @@ class Trino(Engine):
 
     def swap(self, execute: Execute, swap: Swap) -> None:
         """One merge, since Iceberg has no transaction of several statements."""
-        mark = swap.mark.copy()
-        for found in mark.find_all(exp.Column):
-            found.set("table", exp.to_identifier("t"))
-        names = ", ".join(map(self.sql, swap.columns))
-        values = ", ".join(self.sql(exp.column(name, "s")) for name in swap.columns)
-        execute(f"""
-            merge into {self.sql(swap.table)} as t using ({swap.changes}) as s
-            on {self.sql(mark)} = case when s.{GOES} = 1 then s.{MARK} end
-            when matched then delete
-            when not matched and s.{GOES} = 0 then insert ({names}) values ({values})
-        """)
+        self._merge(execute, swap)
 
     def copy(self, execute: Execute, table: exp.Table, name: exp.Table) -> str | None:
         """Access rules go by a table's name, so Iceberg's own snapshot is the only safe copy."""

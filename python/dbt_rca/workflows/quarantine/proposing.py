@@ -77,7 +77,7 @@ def reading(job: Job, invocation: Invocation) -> Iterator[tuple[Tracer, Compiler
     with job.workspace.connect(invocation.project, invocation) as (reader, compiler):
         try:
             reader.connect()
-            require_support(reader)
+            require_support(invocation.project.adapter)
             yield Tracer(invocation.project, reader, compiler), compiler
         except (ReadError, Untraceable) as error:
             said = str(error).partition("\n")[0]  # The rest quotes SQL that the user never wrote.
