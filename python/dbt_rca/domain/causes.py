@@ -125,6 +125,10 @@ class Cause(StrEnum):
         return self is Cause.HOOK_FAILURE
 
     @property
+    def is_an_absence(self) -> bool:
+        return self in (Cause.MISSING_PARENT, Cause.LATE_DATA, Cause.MISSING_DATA)
+
+    @property
     def is_an_echo(self) -> bool:
         """Only what an earlier fault left in a table. That fault is not known."""
         return self is Cause.OUTDATED_TABLE

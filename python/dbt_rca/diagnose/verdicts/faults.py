@@ -11,8 +11,6 @@ from dbt_rca.trace.tracer import Tracer
 from dbt_rca.worlds.faults import BadRows, Fault
 from dbt_rca.worlds.world import Edits
 
-_OF_ABSENT_ROWS = (Cause.MISSING_PARENT, Cause.LATE_DATA, Cause.MISSING_DATA)
-
 
 def fault_of(
     tracer: Tracer, found: Candidate, homes: Sequence[Rows] | None, shown_in: str
@@ -30,7 +28,7 @@ def fault_of(
         origin=found.origin.node,
         shown_in=shown_in,
         bad=tuple(bad),
-        lacks_rows=found.cause in _OF_ABSENT_ROWS,
+        lacks_rows=found.cause.is_an_absence,
         is_in_code=found.category in (Category.LOGIC, Category.CONFIGURATION) and not is_echo,
         is_proven=found.is_proven,
         cure=found.cure or _without_the_failing_rows(tracer, found),

@@ -30,7 +30,7 @@ def sources_new_to(symptom: Symptom, earlier: Cure) -> list[str]:
     """Those that the failure is made from today, and was not with the earlier SQL."""
     before = set(_steps(symptom, earlier))
     new = (symptom.tracer.node_of(s) for s in _steps(symptom, {}) if s not in before)
-    return [node.label for node in new if node and node.kind == "source"]
+    return [node.label for node in new if node and node.is_input]
 
 
 def deciding_columns(symptom: Symptom, earlier: Cure) -> set[Place]:

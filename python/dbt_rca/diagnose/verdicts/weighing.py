@@ -99,9 +99,10 @@ class Weighing:
             story = f"Or the source was always like this, and {undo.change.summary}."
             rival = code.as_rival(story, "Were those rows there before that change?")
             return [replace(found, ground=None).against(rival) for found in findings]
-        if ages == {Age.NEW}:
+        # Nothing dates rows that are not there, so they may have gone with the change or since.
+        if ages == {Age.NEW} or (only_exposes and all(f.cause.is_an_absence for f in findings)):
             story = f"Or the change is sound, and {findings[0].trail.because[-1]}."
-            return [code.against(findings[0].as_rival(story, "May the source send such rows?"))]
+            return [code.against(findings[0].as_rival(story, "Is the source right as it is?"))]
         return [code]
 
     def _triggered(self, found: Candidate, change: Change) -> Candidate:
