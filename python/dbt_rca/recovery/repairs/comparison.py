@@ -16,6 +16,7 @@ from dbt_rca.sql.build import (
     all_of,
     among,
     any_of,
+    as_text,
     column,
     descending,
     fails,
@@ -219,34 +220,27 @@ class Comparison:
         facts, tracer = self.facts, self.world.tracer
         if not (facts.carried and facts.clock) or self.anchor == exp.false():
             return None
-        stored = tracer.graph.define("stored", self.held.where(self._earlier).select(), Settled)
-        # The last of those rows may have been erased since.
-        caught_up = Rows(after_run(self.world, facts.node, stored), self._earlier)
-        erased = caught_up.where(fails(self.having_keys_of(Rows(stored))))
-        before = tracer.graph.define(
-            "before",
-            union_all(Rows(stored).select(), erased.select(stored.every_column())),
-            Settled,
+        earlier = exp.not_(self.since(self.anchor))
+        if self.starts_earlier:
+            earlier = column(facts.clock) < self._end(greatest, earlier)
+        before = tracer.graph.define("before", self.held.where(earlier).select(), Settled)
+        run = Rows(after_run(self.world, facts.node, before))
+        erased = run.where(earlier).where(fails(self.having_keys_of(Rows(before))))
+        missed = self.given_by(self.world).where(self.anchor).where(fails(self.having_keys_of(run)))
+        answer = tracer.counts(
+            earlier=Rows(before).count(), erased=erased.count(), missed=missed.count()
         )
-        replayed = self.having_keys_of(Rows(after_run(self.world, facts.node, before)))
-        missed = self.given_by(self.world).where(self.anchor).where(fails(replayed))
-        answer = tracer.counts(earlier=Rows(stored).count(), missed=missed.count())
+        if answer["erased"]:  # A run carried on from them, before they were.
+            whole = union_all(Rows(before).select(), erased.select(before.every_column()))
+            before = tracer.graph.define("before", whole, Settled)
         return before if answer["earlier"] and not answer["missed"] else None
 
-    @cached_property
-    def _earlier(self) -> Expr:
-        earlier = exp.not_(self.since(self.anchor))
-        return (
-            column(str(self.facts.clock)) < self._end(greatest, earlier)
-            if self.starts_earlier
-            else earlier
-        )
-
     def _end(self, extreme: Callable[[Expr], Expr], rows: Expr) -> Expr:
-        """Of the clocks of these rows, be they stored or only given by the SQL."""
-        clock, sides = column(str(self.facts.clock)), (self.held, self.given_by(self.world))
-        clocks = union_all(*(side.where(rows).select({"t": clock}) for side in sides))
-        return exp.Subquery(this=select({"t": extreme(column("t"))}, clocks))
+        """Of the clocks of these rows, stored or only given. Trino would plan a subquery often."""
+        name, sides = str(self.facts.clock), (self.held, self.given_by(self.world))
+        clocks = union_all(*(side.where(rows).select({"t": column(name)}) for side in sides))
+        end = self.world.tracer.ask(select({"t": as_text(extreme(column("t")))}, clocks))["t"]
+        return exp.Cast(this=exp.convert(end), to=self.facts.type_of(name))
 
     @cached_property
     def _scope(self) -> Expr:
