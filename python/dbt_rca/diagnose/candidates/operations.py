@@ -50,10 +50,11 @@ def computed_by(tracer: Tracer, root: Relation) -> list[Relation]:
 
 
 def offending_rows(tracer: Tracer, root: Relation, cause: Cause, message: str) -> list[Candidate]:
+    overflows = cause is Cause.UNPARSABLE_VALUE and bool(_TOO_LARGE.search(message))
     for step in computed_by(tracer, root):
         for risk in _risks(tracer, step, cause, message) if isinstance(step, Select) else ():
             with suppress(QueryFailed):
-                if findings := _offenders(tracer, risk, cause, bool(_TOO_LARGE.search(message))):
+                if findings := _offenders(tracer, risk, cause, overflows):
                     return findings
     return []
 
