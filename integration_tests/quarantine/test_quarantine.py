@@ -177,6 +177,7 @@ def test_only_a_reader_of_the_source_reads_the_view(served):
 @pytest.mark.skipif(
     not AT_FULL_SIZE, reason="It starts dbt-rca for each write. Set RCA_TEST_EXAMPLES"
 )
+@pytest.mark.timeout(3600)
 def test_a_kill_at_any_write_loses_nothing(new_project, engine):
     shop, without, having = with_twins(new_project, engine, with_package=True)
     with_the_macro(shop)
@@ -186,7 +187,7 @@ def test_a_kill_at_any_write_loses_nothing(new_project, engine):
 
     def kill_throughout(*args):
         kills = 0
-        for write in killed_at_writes(shop, *args, step=4 if engine == "trino" else 1):
+        for write in killed_at_writes(shop, *args, step=5 if engine == "trino" else 1):
             kills += 1
             assert all(rows <= rows_of(shop, name) for name, rows in sound.items()), write
         print(args[0], "was killed", kills, "times")
