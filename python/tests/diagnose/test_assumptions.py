@@ -90,3 +90,23 @@ def test_a_key_that_is_only_unique_among_some_rows_is_no_key_to_join_on(active, 
     )
     w.test("unique", "mart", "id")
     assert verdict(only(w))[:2] == expected
+
+
+@pytest.mark.parametrize(("status", "confidence"), [("refund", "likely"), ("paid", "proven")])
+def test_bad_rows_that_are_all_the_rows_of_a_new_kind_may_be_valid(status, confidence):
+    w = shop(f"update {{orders}} set cents = null, status = '{status}' where id in (33, 37)")
+    w.test("not_null", "orders", "cents")
+    assert verdict(only(w)) == ("null-in-source", "raw.orders", confidence)
+
+
+def test_columns_that_a_change_put_in_another_order_under_a_union():
+    w = shop()
+    w.model("late", "select id, customer_id from {orders} where id >= 20")
+    w.model(
+        "mart", "select id, customer_id from {orders} where id < 20 union all select * from {late}"
+    )
+    w.test("relationships", "mart", "customer_id", to="customers", field="id")
+    good = w.project
+    w.model("late", "select customer_id, id from {orders} where id >= 20", checksum="edited")
+    w.model("mart", w.nodes["mart"].raw_code)
+    assert verdict(only(w, good))[1:] == ("late", "proven")

@@ -9,6 +9,7 @@ from dbt_rca.diagnose.candidates.loads import ORDINARY_SHARE
 from dbt_rca.diagnose.candidates.outliers import odd_one_out
 from dbt_rca.diagnose.candidates.phrases import from_batches, some_values
 from dbt_rca.diagnose.candidates.rescaling import rescaled_batch, rescaled_part
+from dbt_rca.diagnose.candidates.row_kinds import kind_of_their_own
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.incident import Prevention
 from dbt_rca.domain.wording import counted, listed
@@ -71,6 +72,8 @@ def arrived_bad(
         hints.RIGHT_VALUES,
         when=bool(suspects) and bad > 2 and not confined and cause is Cause.BAD_VALUE_IN_SOURCE,
     )
+    if kind := kind_of_their_own(tracer, rows, columns):
+        trail = trail.forking(kind)
     is_null = cause is Cause.NULL_IN_SOURCE
     held = f"a null {names}" if is_null else f"{names} {some_values(tracer, rows, columns)}"
     key = known_key(tracer, table)

@@ -58,6 +58,10 @@ ITS_GRAIN = Alternative(
     story="Or the table may hold several rows for that key, and the join must pick one.",
     settled_by="Is each of the rows that share the key real?",
 )
+THINGS_OF_THEIR_OWN = Alternative(
+    story="Or each of those rows is valid, as it has an id of its own, and a model must pick one.",
+    settled_by="Is each of the rows that share the key real?",
+)
 DELETED = Alternative(
     story="Or those rows were deleted on purpose, and what refers to them must allow for that.",
     settled_by="Does the system behind this source still hold them?",

@@ -91,6 +91,11 @@ def _changes(tracer: Tracer, new: Rows, names: Sequence[str], trail: Trail) -> I
             if has_moved or abs(signs[0] - signs[1]) > 0.5:
                 distortion = rescaled_numbers(tracer, new, fails(new.condition), name)
                 yield from [distortion.finding(tracer, trail)] if distortion else []
+            elif signs[0] and not signs[1]:
+                negative = new.where(column(name) < 0)
+                distortion = rescaled_numbers(tracer, negative, fails(new.condition), name)
+                doubted = trail.forking(hints.RIGHT_VALUES)
+                yield from [distortion.finding(tracer, doubted)] if distortion else []
         if answer[f"new_null_{at}"] and not answer[f"old_null_{at}"]:
             nulls, doubted = new.where(is_null(column(name))), trail.forking(hints.RIGHT_VALUES)
             found = arrived_bad(tracer, nulls, [name], Cause.NULL_IN_SOURCE, (), doubted)

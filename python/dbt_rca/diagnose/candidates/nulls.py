@@ -237,4 +237,11 @@ def _made_by(walk: ValueWalk, joined: Joined, value: Expr, cause: Cause) -> list
     if len(read) != 1:
         return [suspect]
     onward = replace(walk.seeking(cause), suspects=(*walk.suspects, suspect), trail=suspect.trail)
-    return onward.into(joined, step.input(read[0].table), [read[0].name])
+    findings = onward.into(joined, step.input(read[0].table), [read[0].name])
+    if not isinstance(value, exp.JSONExtract | exp.JSONExtractScalar):
+        return findings
+    # It is the field inside the value that is null, or is not there.
+    return [
+        replace(found, cause=Cause.NULL_IN_SOURCE) if found.cause is cause else found
+        for found in findings
+    ]

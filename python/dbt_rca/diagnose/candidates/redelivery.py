@@ -129,6 +129,9 @@ def arrived_twice(
     is_an_old_habit = is_a_log and len(batches) > 2 and not newest_has_all
     if is_lookup and not is_an_old_habit and _may_be_its_grain(tracer, rows, key, copies):
         trail = trail.forking(hints.ITS_GRAIN)
+    elif has_new_ids and not (is_lookup or resent or _is_its_key(tracer, table, key)):
+        others = [name for name in copies.differing if not is_own_key(name, table.label)]
+        trail = trail.forking(hints.THINGS_OF_THEIR_OWN, when=bool(others))
     return Candidate(
         cause=Cause.DUPLICATE_LOOKUP_ROW if is_lookup else cause,
         category=Category.DATA,

@@ -1,7 +1,7 @@
 """Takes a run's failures one by one, each under its own budget, and traces each fault once."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -52,8 +52,8 @@ def inquire(
     failed = [result.node for result in checks] + [n for e in with_rows for n in e.symptoms]
     inquiry = _Inquiry(scene, tracer, [node for node in failed if node in scene.project.nodes])
     untraced = [error for error in errors if error.cause not in ROW_CAUSES]
-    for result in sorted(checks, key=inquiry.order):
-        if why := inquiry.attempt(result.node, partial(inquiry.check, result)):
+    for result, trace in inquiry.steps(checks):
+        if why := inquiry.attempt(result.node, trace):
             untraced.append(unexplained(scene.project, result, why))
     for failure in with_rows:
         if inquiry.attempt(failure.symptoms[0], partial(inquiry.error, failure)):
@@ -103,10 +103,18 @@ class _Inquiry:
         self._built = {result.node for result in scene.run.results if result.outcome is Outcome.OK}
         self.cases = Cases(tracer)
         self.notes: list[str] = []
+        self._postponed: list[tuple[NodeResult, Callable[[], None]]] = []
         tracer.models.expect([node for node in failed if not node.startswith("test.")])
         tracer.models.expect([parent for node in failed for parent in scene.project.parents(node)])
 
-    def order(self, result: NodeResult) -> tuple[bool, bool, int]:
+    def steps(
+        self, checks: Sequence[NodeResult]
+    ) -> Iterator[tuple[NodeResult, Callable[[], None]]]:
+        for result in sorted(checks, key=self._order):
+            yield result, partial(self.check, result)
+        yield from self._postponed
+
+    def _order(self, result: NodeResult) -> tuple[bool, bool, int]:
         """Duplicates first, as they break other tests too. Then the longest way up."""
         test = self._project.nodes.get(result.node)
         is_generic, is_unique = bool(test and test.check), bool(test and unique_columns(test))
@@ -158,11 +166,20 @@ class _Inquiry:
             _require_unchanged(symptom)
         if known and known.accounts_for(self._tracer, findings):
             known.take(seen)
-        elif later := came_after(self.cases, symptom, findings):
-            later.take(seen)
-        else:
+            return
+
+        def settle() -> None:
+            if later := came_after(self.cases, symptom, findings):
+                later.take(seen)
+                return
             for found in findings:
                 self.cases.add(_share_of(seen, symptom, result, found, findings), [found])
+
+        # A table may only look outdated through a fault that another failure has yet to show.
+        if any(found.cause is Cause.OUTDATED_TABLE for found in findings):
+            self._postponed.append((result, settle))
+        else:
+            settle()
 
     def _findings(self, symptom: Symptom, result: NodeResult) -> Sequence[Candidate]:
         walked = symptom.tried(into_snapshots(self._tracer, findings_for(symptom, result)))

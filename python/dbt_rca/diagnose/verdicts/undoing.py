@@ -14,10 +14,10 @@ from dbt_rca.diagnose.run_context import RunContext
 from dbt_rca.diagnose.verdicts.guards import deciding_columns
 from dbt_rca.domain.changes import Change, ChangeKind
 from dbt_rca.domain.reading import ReadError
-from dbt_rca.sql.build import select
+from dbt_rca.sql.build import column, select
 from dbt_rca.sql.flatten import Untraceable
 from dbt_rca.sql.graph import in_order
-from dbt_rca.sql.relations import Relation, Stored
+from dbt_rca.sql.relations import Relation, SetOperation, Stored
 from dbt_rca.trace.tracer import Answer
 
 _MOST_REPLAYS = 6
@@ -86,6 +86,9 @@ def _whole_commits(symptom: Symptom, undos: Sequence[Undo]) -> Iterator[Undo]:
 def _tried(symptom: Symptom, changes: Sequence[Change]) -> Undo:
     cure = _earlier(symptom, changes)
     trial, answer = symptom.attempt(cure, walked=_tables_behind(symptom))
+    if not trial.ends_it and (placed := _by_position(symptom, cure)) != cure:
+        cure = placed
+        trial, answer = symptom.attempt(cure, walked=_tables_behind(symptom))
     # The run is no control here, as nothing says that these tables hold what their SQL gives.
     if trial.ends_it and symptom.replay({step: step for step in cure}).ends_it:
         return Undo(changes, cure, Trial(ends_it=True))
@@ -123,7 +126,20 @@ def _with_later_columns(symptom: Symptom, today: Relation, earlier: Relation) ->
     for name in added:
         kind = tracer.type_of(table, name) if isinstance(table, Stored) else None
         outputs[name] = exp.Cast(this=exp.null(), to=kind) if kind else exp.null()
-    return tracer.models.derive(node, select(outputs, earlier.name))
+    in_place = {name: outputs[name] for name in today.columns} | outputs
+    return tracer.models.derive(node, select(in_place, earlier.name))
+
+
+def _by_position(symptom: Symptom, cure: Cure) -> Cure:
+    """For columns that changed places: a union of `select *` reads them by position."""
+    behind = in_order([symptom.failing], symptom.tracer.models.behind)
+    placed, has_a_union = dict(cure), any(isinstance(step, SetOperation) for step in behind)
+    for today, earlier in cure.items() if has_a_union else ():
+        node = symptom.tracer.node_of(today)
+        if node and today.columns != earlier.columns and {*today.columns} == {*earlier.columns}:
+            outputs = dict(zip(today.columns, map(column, earlier.columns), strict=True))
+            placed[today] = symptom.tracer.models.derive(node, select(outputs, earlier.name))
+    return placed
 
 
 def _tables_behind(symptom: Symptom) -> list[Relation]:

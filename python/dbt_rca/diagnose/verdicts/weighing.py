@@ -81,8 +81,8 @@ class Weighing:
                 rival = self._blamed(findings, other).as_rival(story, "Which of them is meant?")
                 code = code.against(rival)
         if not all(self._blames_a_source(found) and found.is_cured for found in findings):
-            is_bare = code.cause is Cause.CODE_CHANGE
-            if is_bare and (new := listed(sources_new_to(self.symptom, undo.cure))):
+            is_unsure = code.cause is Cause.CODE_CHANGE or any(f.alternatives for f in findings)
+            if is_unsure and (new := listed(sources_new_to(self.symptom, undo.cure))):
                 story = (
                     f"Or the change is sound, and meets bad rows in {new}, which it began to read."
                 )

@@ -220,7 +220,7 @@ class Comparison:
         facts, tracer = self.facts, self.world.tracer
         if not (facts.carried and facts.clock) or self.anchor == exp.false():
             return None
-        earlier = exp.not_(self.since(self.anchor))
+        earlier: Expr = exp.not_(self.since(self.anchor))
         if self.starts_earlier:
             earlier = column(facts.clock) < self._end(greatest, earlier)
         before = tracer.graph.define("before", self.held.where(earlier).select(), Settled)
