@@ -56,3 +56,11 @@ def test_an_answer_is_right_with_one_incident_for_each_fault():
     assert (
         score((NULLS, LATENT), [TRUE]) == score((NULLS,), [TRUE, TRUE]) == Score(False, False, ())
     )
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2, 264, 456, 466])
+def test_no_random_fault_is_wrongly_proven(seed):
+    case = red_build(seed)
+    incidents = case.diagnosis().incidents
+    assert incidents
+    assert score(case.truths, incidents).wrongly_proven == ()
