@@ -144,7 +144,7 @@ def _missed_references(references: Sequence[Json], truth: Touched, draft: Draft)
         table = draft.tables.get(label_of(reference["node"]))
         if made + related and not min(made, 1) <= reference["rows"] <= made + related:
             yield f"{reference['values']} has {made} rows at fault, not {reference['rows']}"
-        if table and not set(table.references) & set(reference["values"]):
+        if table and not set(table.references) & set(map(str.lower, reference["values"])):
             yield f"{reference['values']} uses none of {', '.join(table.references)}"
     missed = [row for row in truth.made if not any(_covers(ref, *row) for ref in references)]
     if missed:
@@ -155,7 +155,8 @@ def _missed_references(references: Sequence[Json], truth: Touched, draft: Draft)
 
 def _covers(reference: Json, label: str, row: Row) -> bool:
     return label_of(reference["node"]) == label and all(
-        column in row and _same(value, row[column]) for column, value in reference["values"].items()
+        column.lower() in row and _same(value, row[column.lower()])
+        for column, value in reference["values"].items()
     )
 
 

@@ -228,7 +228,7 @@ def test_a_row_gets_its_reference_and_the_same_hash_everywhere(built, engine):
     [
         ("latest", "id = 1", [ODD, "a.csv"]),
         ("merged", "true", ["b.csv", "c.csv"]),
-        ("collected", "true", ["a.csv", ODD, "b.csv"]),
+        ("collected", "true", ["a.csv", "b.csv", "c.csv"]),
     ],
 )
 def test_references_survive_a_deduplication_a_join_and_a_grouping(built, model, where, files):
@@ -241,11 +241,7 @@ def test_references_survive_a_deduplication_a_join_and_a_grouping(built, model, 
 def test_auto_loaders_columns_name_the_file_without_any_setting(built):
     (ref,) = built.row("auto_loader")["rca_source_refs"]
     assert ref["values"] == {"_metadata.file_path": ODD}
-    (incident,) = (
-        one
-        for one in built.project.rca_json("explain")["incidents"]
-        if one["origin"]["node"] == "source.shop.raw.bronze"
-    )
+    (incident,) = built.project.rca_json("test", "--select", "auto_loader")["incidents"]
     assert [ref["values"] for ref in incident["source_refs"]] == [ref["values"]]
 
 

@@ -16,7 +16,8 @@ _COMMON = """abs atan2 avg cast ceil chr coalesce concat cos count date_part dat
     upper var_pop acos convert_timezone"""
 _SNOWFLAKE = f"""{_COMMON} array_agg array_distinct array_remove array_size array_slice array_sort
     array_to_string dayofweekiso iff split substr to_date to_json to_number to_timestamp_ntz
-    to_timestamp_tz to_variant typeof generator seq8 date_part system$cancel_all_queries"""
+    to_timestamp_tz to_variant typeof generator seq8
+    stddev_pop uuid_string date_part system$cancel_all_queries"""
 _REDSHIFT = f"{_COMMON} format_type json_serialize pg_cancel_backend strtol"
 _NEEDS_AN_ORDER = (exp.RowNumber, exp.Rank, exp.DenseRank, exp.Lead, exp.Lag, exp.FirstValue)
 _TAKES_NO_FRAME = (exp.RowNumber, exp.Rank, exp.DenseRank, exp.Lead, exp.Lag, exp.WithinGroup)

@@ -24,7 +24,7 @@ _TYPE_NAMES = """case typeof(value)
     when 'TIMESTAMP WITH TIME ZONE' then 'TIMESTAMP_TZ' when 'TIMESTAMP' then 'TIMESTAMP_NTZ'
     when 'BIGINT' then 'INTEGER' else split_part(typeof(value), '(', 1) end"""
 # DuckDB has no grants, and no temporary relation in a schema.
-_NOT_IN_DUCKDB = re.compile(r" copy grants$|temporary\s+(?=(table|view)\s+\w+\.)")
+_NOT_IN_DUCKDB = re.compile(r" copy grants$|temporary\s+(?=(table|view)\s+\S+\.)")
 _running, _tags = {}, {}
 _execute, _transform = FakeSnowflakeCursor.execute, FakeSnowflakeCursor._transform
 
@@ -45,6 +45,10 @@ def execute(cursor, sql, *args, **options):
         raise ProgrammingError(msg=" ".join(broken), errno=1003, sqlstate="42000")
     _running[session] = sql
     try:
+        if re.search(r"^\s*merge into", sql, re.M):  # fakesnow's own cannot match on several keys.
+            merge = cursor._transform(parse_one(sql, read="snowflake"), None)
+            cursor._duck_conn.execute(merge.sql("duckdb"))
+            sql = "select 1"
         return _execute(cursor, _NOT_IN_DUCKDB.sub("", sql), *args, **options)
     except duckdb.Error as error:  # The connector would send it again after a status of 500.
         raise ProgrammingError(msg=str(error), errno=604, sqlstate="57014") from error

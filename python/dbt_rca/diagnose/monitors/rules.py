@@ -56,6 +56,7 @@ def monitor_findings(symptom: Symptom, tested: Rows, failures: Rows) -> list[Can
     """`failures` are the test's rows, as the run stored them or as its SQL gives them now."""
     tracer, test = symptom.tracer, symptom.node
     assert test.check is not None
+    failures = _in_lower_case(symptom, failures)
     answer = tracer.ask(failures.select().order_by(descending(column("rca_rows"))))
     alarm = Alarm(symptom, tested, failures, answer.records, Trail())
     shown = [_shown(alarm, record) for record in answer.records[:_SHOWN_ROWS]]
@@ -65,6 +66,15 @@ def monitor_findings(symptom: Symptom, tested: Rows, failures: Rows) -> list[Can
         return [replace(alarm, trail=trail).stuck(why)]
     parts = _parts(replace(alarm, trail=trail), test.check.name)
     return [found for part in parts for found in _explained(part, test.check.name)]
+
+
+def _in_lower_case(symptom: Symptom, failures: Rows) -> Rows:
+    """Snowflake gives a test's own columns in capitals."""
+    names = {n.lower() if n.startswith("RCA_") else n: n for n in failures.relation.columns}
+    if all(name == own for name, own in names.items()):
+        return failures
+    renamed = failures.select({name: column(own) for name, own in names.items()})
+    return Rows(symptom.tracer.graph.define("failures", renamed))
 
 
 def _parts(alarm: Alarm, test: str) -> list[Alarm]:
