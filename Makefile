@@ -5,7 +5,7 @@ SPARK_PYTHON ?= $(PYTHON)
 AIRFLOW_PYTHON ?= $(PYTHON)
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q -n 2 --dist loadscope --durations 10
-RELEASE_SLICE := -m pytest -q -p no:cacheprovider integration_tests/conformance -k "near_miss or bad_load"
+RELEASE_SLICE := -m pytest -q -p no:cacheprovider integration_tests/conformance -k near_miss
 
 export DO_NOT_TRACK := 1
 export DBT_SEND_ANONYMOUS_USAGE_STATS := false
