@@ -76,8 +76,9 @@ def test_old_rows_are_not_blamed_when_what_they_refer_to_has_changed():
         "update {orders} set status = 'trial', file = 'new.csv', loaded_at = '2026-06-09'"
         " where id = 1"
     )
-    assert verdict(found) == ("rows-dropped", "staged", "proven")
+    assert verdict(found) == ("rows-dropped", "staged", "likely")
     assert refs(found) == {("new.csv",): 1}
+    assert found.alternatives[0].story.startswith("Or the filter is right")
 
 
 def test_a_total_that_lacks_rows_with_no_parent_names_them():
@@ -123,7 +124,7 @@ def test_of_all_that_a_filter_drops_the_batch_that_is_missed_is_named():
     found = with_receipts(
         "update {orders} set status = 'trial', loaded_at = '2026-06-09' where id between 31 and 34"
     )
-    assert verdict(found) == ("rows-dropped", "staged", "proven")
+    assert verdict(found) == ("rows-dropped", "staged", "likely")
     assert refs(found) == {("day3.csv",): 4}
 
 

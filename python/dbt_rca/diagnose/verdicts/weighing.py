@@ -18,6 +18,7 @@ from dbt_rca.domain.incident import Alternative, Origin, Trigger
 from dbt_rca.domain.wording import listed
 
 _LINES_SHOWN = 8
+_UNMATCHED = (Cause.ROWS_DROPPED, Cause.JOIN_MISMATCH)
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,8 @@ class Weighing:
                 rival = self._blamed(findings, other).as_rival(story, "Which of them is meant?")
                 code = code.against(rival)
         if not all(self._blames_a_source(found) and found.is_cured for found in findings):
-            is_unsure = code.cause is Cause.CODE_CHANGE or any(f.alternatives for f in findings)
+            may_lack_rows = code.cause in _UNMATCHED and any(f.alternatives for f in findings)
+            is_unsure = code.cause is Cause.CODE_CHANGE or may_lack_rows
             if is_unsure and (new := listed(sources_new_to(self.symptom, undo.cure))):
                 story = (
                     f"Or the change is sound, and meets bad rows in {new}, which it began to read."
