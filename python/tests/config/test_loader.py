@@ -51,7 +51,7 @@ def test_env_var_works_as_in_dbt(load, monkeypatch):
         ("budgte: {}", "unknown key budgte. Did you mean budget?"),
         ("jobs: {a: {dedline: x}}", "unknown key jobs.a.dedline. Did you mean deadline?"),
         ("gx: {suites: [{path: a, nod: b}]}", "unknown key gx.suites.0.nod. Did you mean node?"),
-        ("budget: {zzz: 1}", "The keys there are: statements, seconds, rows."),
+        ("budget: {zzz: 1}", "The keys there are: statements, seconds, rows, gigabytes."),
         ("budget: {rows: many}", "dbt_rca.yml: budget.rows: Expected `int`, got `str`."),
         ("alerts: {destinations: {ops: {type: slak}}}", "ops.type is slak, not one of: "),
         ("jobs: {hourly: {every: soon}}", "dbt_rca.yml: jobs.hourly: "),
