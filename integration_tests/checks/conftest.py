@@ -8,14 +8,20 @@ import pytest
 from support.projects import DbtProject
 
 
+def _engine_of(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    return parameters.get("engine", "duckdb")
+
+
 @pytest.fixture(scope="session")
 def build_cases(request, tmp_path_factory):
     selected = [item for item in request.session.items if "build_cases" in item.fixturenames]
-    cases = reduce(or_, {item.module: item.module.cases for item in selected}.values())
     projects = []
 
     @cache
     def build(engine):
+        there = (item for item in selected if _engine_of(item) == engine)
+        cases = reduce(or_, {item.module: item.module.cases for item in there}.values())
         project = DbtProject.create(tmp_path_factory.mktemp(engine), engine, with_package=True)
         projects.append(project)
         cases.load(project.db)

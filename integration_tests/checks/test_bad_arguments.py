@@ -2,6 +2,8 @@ import pytest
 
 from support.check_cases import NOW, TIMESTAMP, Cases
 
+pytestmark = pytest.mark.slow_on_trino
+
 AT = {"timestamp_column": "at"}
 OTHER = {"upstream": "source('raw', 'narrow')"}
 

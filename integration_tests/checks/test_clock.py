@@ -4,6 +4,8 @@ import pytest
 
 from support.check_cases import Cases
 
+pytestmark = pytest.mark.slow_on_trino
+
 SPELLINGS = {
     "2024-06-01": "2024-06-01 00:00:00+00:00",
     "2024-06-01 6:30": "2024-06-01 06:30:00+00:00",

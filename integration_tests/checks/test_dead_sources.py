@@ -6,6 +6,8 @@ import pytest
 
 from support.check_cases import FROM_FILE, TIMESTAMP, TIMESTAMPTZ, Cases, ago, files_of, noon
 
+pytestmark = pytest.mark.slow_on_trino
+
 # For each feed: its days with rows (0 is the judged Tuesday), rows a day, and whether its group
 # fails. One that has left the history has no group.
 FEEDS = {

@@ -6,6 +6,8 @@ import pytest
 
 from support.check_cases import FROM_FILE, TIMESTAMPTZ, Cases, ago
 
+pytestmark = pytest.mark.slow_on_trino
+
 UPSTREAM = {"upstream": "source('raw', 'healthy')"}
 REQUIRED = {
     "duplicates": {"key": "id"},

@@ -2,6 +2,8 @@ import pytest
 
 from support.check_cases import FROM_FILE, TIMESTAMP, TODAY, YESTERDAY, Cases, files_of
 
+pytestmark = pytest.mark.slow_on_trino
+
 AMOUNT = "(10 + (i * 37 + age * 11) % 90)"  # from 10 to 99, with a deviation of 26
 STATUS = "case when i % 10 < 6 then 'paid' when i % 10 < 9 then 'open' else 'void' end"
 EVENT = "day + (8 * 60 + (i * 7 + age) % 480) * interval '1' minute"  # office hours

@@ -4,6 +4,8 @@ import pytest
 
 from support.check_cases import FROM_FILE, TIMESTAMP, Cases, ago, files_of
 
+pytestmark = pytest.mark.slow_on_trino
+
 cases = Cases()
 cases.source(
     "spelled",

@@ -2,6 +2,8 @@ import pytest
 
 from support.check_cases import FROM_FILE, TODAY, YESTERDAY, Cases, files_of
 
+pytestmark = pytest.mark.slow_on_trino
+
 # For each column, the rows of a day in which it is null. A day has 200 rows, and 6 in `small`.
 NULL_WHEN = {
     "jumped": "i < case when age = 0 then 31 else 20 end",

@@ -4,6 +4,8 @@ import pytest
 
 from support.check_cases import FROM_FILE, TIMESTAMP, YESTERDAY, Cases, files_of, noon
 
+pytestmark = pytest.mark.slow_on_trino
+
 
 def payments(age, batch, *amounts):
     return [(noon(age), batch, amount, amount, f"{age}.csv") for amount in amounts]

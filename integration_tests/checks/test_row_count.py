@@ -14,6 +14,8 @@ from support.check_cases import (
     noon,
 )
 
+pytestmark = pytest.mark.slow_on_trino
+
 
 def steady(age):
     return 200 + age * 7 % 11 - 5

@@ -4,6 +4,8 @@ import pytest
 
 from support.check_cases import FROM_FILE, NOW, TIMESTAMP, YESTERDAY, Cases, ago, files_of
 
+pytestmark = pytest.mark.slow_on_trino
+
 DOUBLE = "double precision"
 NAN, INF, NULL = (f"cast({text} as {DOUBLE})" for text in ("'NaN'", "'Infinity'", "null"))
 

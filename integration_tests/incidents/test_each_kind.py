@@ -8,6 +8,7 @@ from benchmarks.incidents.scoring import SURPLUS, judge
 from benchmarks.incidents.stage import Stage
 
 pytestmark = [
+    pytest.mark.slow_on_trino,
     pytest.mark.conformance,
     pytest.mark.only_on("duckdb", "postgres", "trino", "spark", "snowflake"),
 ]

@@ -94,6 +94,7 @@ def by_name(compiled):
     return {node.split(".")[-1]: " ".join(sql.split()) for node, sql in compiled.items()}
 
 
+@pytest.mark.slow_on_trino
 def test_no_command_deletes_the_days_that_a_model_reloads(new_project, engine):
     project = new_project(engine)
     project.write(DAILY)

@@ -163,6 +163,7 @@ def test_a_second_resume_finds_nothing_to_do(recovery):
     assert json.loads(done.stdout)["steps"] == []
 
 
+@pytest.mark.slow_on_trino
 def test_undo_puts_back_the_rows_and_the_columns(recovery):
     shop = recovery.shop
     undone = shop.rca_json("undo", "--yes", exits=0)
