@@ -33,8 +33,12 @@ class RowCounts(Struct, frozen=True, kw_only=True):
     changed: int = 0
     removed: int = 0
 
+    @property
+    def total(self) -> int:
+        return self.added + self.changed + self.removed
+
     def __bool__(self) -> bool:
-        return bool(self.added or self.changed or self.removed)
+        return bool(self.total)
 
     def __str__(self) -> str:
         counts = {"added": self.added, "changed": self.changed, "removed": self.removed}

@@ -299,14 +299,19 @@ def test_faulty_code_is_undone_only_in_the_rows_that_it_made(runs_since):
     assert set(amounts(shop)) == {at for (at,) in shop.sql("select id from {orders}")} - {11, 31}
 
 
-@pytest.mark.parametrize(("purged", "asked"), [("id <= 41", {"log"}), ("id < 40", set())])
-def test_rows_of_faulty_code_whose_inputs_are_gone_are_asked_about(purged, asked):
-    shop = shop_with(staged=(ALL, "view", None, {}), log=log("select * from {staged}"))
+def after_a_faulty_edit(sound, faulty):
+    shop = shop_with(staged=(sound, "view", None, {}), log=log("select * from {staged}"))
     shop.model("copied", "select * from {staged}")
     shop.singular("signed", "select * from {copied} where amount < 0")
-    shop.model("staged", "select id, -amount as amount, day from {orders}", "view")
+    shop.model("staged", faulty, "view")
     load(shop, 4)
     assert not shop.build()
+    return shop
+
+
+@pytest.mark.parametrize(("purged", "asked"), [("id <= 41", {"log"}), ("id < 40", set())])
+def test_rows_of_faulty_code_whose_inputs_are_gone_are_asked_about(purged, asked):
+    shop = after_a_faulty_edit(ALL, "select id, -amount as amount, day from {orders}")
     shop.sql(f"delete from {{orders}} where {purged}")
     shop.model("staged", ALL, "view")
     assert shop.resume().asked == asked
@@ -316,12 +321,9 @@ def test_rows_of_faulty_code_whose_inputs_are_gone_are_asked_about(purged, asked
 @pytest.mark.parametrize("erased", [41, 31])
 def test_an_erased_row_does_not_come_back_when_the_mend_changes_what_names_it(erased):
     staged = "select id, amount, amount * 2 as double, day from {orders}"
-    shop = shop_with(staged=(staged, "view", None, {}), log=log("select * from {staged}"))
-    shop.model("copied", "select * from {staged}")
-    shop.singular("signed", "select * from {copied} where amount < 0")
-    shop.model("staged", "select id, -amount as amount, 0 as double, day from {orders}", "view")
-    load(shop, 4)
-    assert not shop.build()
+    shop = after_a_faulty_edit(
+        staged, "select id, -amount as amount, 0 as double, day from {orders}"
+    )
     shop.sql(f"delete from {{log}} where id = {erased}")
     shop.model("staged", staged, "view")
     assert shop.resume().asked == ({"log"} if erased == 41 else set())

@@ -211,10 +211,12 @@ class _Runs:
     def stale_window(self) -> Candidate | None:
         """Newer rows change what a window gives for stored ones, which no run writes again."""
         tracer, label = self.tracer, self.node.label
+        if self.found.cause is not Cause.OUTDATED_TABLE:
+            return None
         flow = Flow(tracer.graph, self._defined, World(tracer).definition)
         framed = [name for name in self._names if any(map(windows, flow.expressions(name)))]
         others = [name for name in self._names if name not in framed]
-        if self.found.cause is not Cause.OUTDATED_TABLE or not (framed and others):
+        if not (framed and others):
             return None
         held = self._at_issue(self.table)
         answer = tracer.counts(

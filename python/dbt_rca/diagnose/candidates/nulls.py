@@ -37,9 +37,9 @@ def explain(walk: ValueWalk, joined: Joined, value: Expr) -> list[Candidate]:
         why = f"{model} takes {walk.columns[0]} from other rows, and finds none"
         onward = handed_on(walk, joined, value) or looked_up(walk, joined, value)
         return onward or [walk.lost_in(joined, why)]
-    if not step.columns_in(value) and (gone := _filled_in(walk, joined)):
-        return [gone]
     if not step.columns_in(value):
+        if gone := _filled_in(walk, joined):
+            return [gone]
         found = walk.blaming(joined, value, f"{model} sets {walk.columns[0]} to null")
         return [replace(found, cure={step: joined.without(walk.tracer.graph)})]
     if picked := picked_by(value):

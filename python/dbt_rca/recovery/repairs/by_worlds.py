@@ -12,7 +12,7 @@ from dbt_rca.recovery.repairs.cells import Cell
 from dbt_rca.recovery.repairs.comparison import Comparison
 from dbt_rca.recovery.repairs.findings import Finding, Sides, since_the_fault
 from dbt_rca.recovery.repairs.strays import among_the_faults_rows, edited
-from dbt_rca.sql.build import Expr, all_of, among, column, fails, least
+from dbt_rca.sql.build import Expr, all_of, column, fails, least
 from dbt_rca.worlds.world import World
 
 
@@ -60,9 +60,8 @@ def _is_a_revert(comparison: Comparison, earlier: World) -> bool:
     if not facts.clock:
         return False
     steady = [name for name in facts.compared if name not in facts.volatile | facts.carried]
-    row = comparison.cells.digests.identity(facts.values(steady))
     worlds = (comparison.wanted, comparison.wanted_in(earlier))
-    new, old = (among([row], rows.select({"row": row})) for rows in worlds)
+    new, old = (comparison.having_values_of(rows, steady) for rows in worlds)
     first = {"t": least(column(facts.clock))}
     answer = facts.tracer.counts(
         sound=comparison.held.where(all_of(new, fails(old))).select(first),

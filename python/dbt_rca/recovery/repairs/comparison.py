@@ -110,6 +110,10 @@ class Comparison:
         """No older than the oldest of these."""
         return column(str(self.facts.clock)) >= self._end(least, rows)
 
+    def having_values_of(self, rows: Rows, names: Sequence[str]) -> Expr:
+        row = self.cells.digests.identity(self.facts.values(names))
+        return among([row], rows.select({"row": row}))
+
     def having_keys_of(self, rows: Rows) -> Expr:
         row_id = self.cells.row_id
         return holds(among([row_id], rows.select({"k": row_id})))
@@ -136,8 +140,8 @@ class Comparison:
         facts = self.facts
         if not facts.node.only_appends or facts.increment is None:
             return False
-        row = self.cells.digests.identity(facts.values(facts.compared))
-        again = self._increment.where(among([row], Rows(self.held.relation).select({"row": row})))
+        stored = Rows(self.held.relation)
+        again = self._increment.where(self.having_values_of(stored, facts.compared))
         return bool(facts.tracer.ask(again.select({"again": exp.convert(1)}).limit(1)).records)
 
     @cached_property

@@ -31,13 +31,12 @@ def about_doubts(assessment: Assessment) -> Question | None:
     keys = _keys(patch)
     first = (" / ".join(str(value) for value in key.values()) for key in keys[:3])
     which = f", such as {' / '.join(keys[0])} {listed(first)}" if keys else ""
-    rows = counted(counts.added + counts.changed + counts.removed, "row")
+    rows = counted(counts.total, "row")
     saw = f"{rows} may or may not be the fault's{which}: {listed(assessment.doubts, last='or')}."
     if changing := _columns_that_differ(assessment):
         saw += f" They differ in {listed(changing, 6)}."
     if certain := assessment.patch():
-        waiting = certain.counts.added + certain.counts.changed + certain.counts.removed
-        saw += f" The repair of {counted(waiting, 'other row')} waits for the answer."
+        saw += f" The repair of {counted(certain.counts.total, 'other row')} waits for the answer."
     query = None
     if 0 < len(keys) <= _MOST_NAMED:
         each = (

@@ -20,11 +20,10 @@ from dbt_rca.recovery.repairs.comparison import Comparison
 from dbt_rca.recovery.repairs.facts import TableFacts
 from dbt_rca.recovery.repairs.measures import Measured, Measures
 from dbt_rca.recovery.repairs.suspects import Roles, note_bad_rows, note_present_rows
-from dbt_rca.sql.build import Expr, among, fails
+from dbt_rca.sql.build import fails
 from dbt_rca.sql.columns import Place, lineage
 from dbt_rca.sql.graph import keyed
 from dbt_rca.sql.relations import Relation
-from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.refs import is_own_key, unique_columns
 from dbt_rca.trace.tracer import Tracer
 from dbt_rca.worlds.faults import Fault, Traces
@@ -172,15 +171,13 @@ def _with_what_code_made(
     """The stored rows that the faulty code gives, and its cure does not."""
     cure = {old: new for fault in faults for old, new in fault.cure.items()}
     facts, cured = plain.facts, plain.world.editing(cure)
-    if cured.relation(facts.defined) is plain.world.relation(facts.defined):
+    if not cure or cured.relation(facts.defined) is plain.world.relation(facts.defined):
         return table
-    steady = {*facts.compared} - facts.volatile - facts.carried
-    row = plain.cells.digests.identity(facts.values(sorted(steady or facts.compared)))
-
-    def given(rows: Rows) -> Expr:
-        return among([row], rows.select({"row": row}))
-
-    made = plain.held.where(given(plain.wanted)).where(fails(given(plain.wanted_in(cured))))
+    names = sorted({*facts.compared} - facts.volatile - facts.carried or facts.compared)
+    faulty, sound = (
+        plain.having_values_of(r, names) for r in (plain.wanted, plain.wanted_in(cured))
+    )
+    made = plain.held.where(faulty).where(fails(sound))
     cells, ids = plain.cells.holding(lambda one: made.select({"cell": one.id}))
     return replace(table, made_by_code=tuple(sorted(ids)), made_size=cells.size)
 
