@@ -4,12 +4,15 @@ import json
 import os
 import shutil
 from dataclasses import replace
+from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
 from dbt_rca.domain.holds import SOURCE_MACRO
 from support import warm
 from support.channels import Slack
+from support.engines import Database, server_url
 from support.held_shop import killed_at_writes, load, open_shop, rows_of, tables_of, widen
 
 FIRST, SECOND, THIRD = ([(n, 10 * n) for n in ids] for ids in (range(1, 9), (11, 12), (21,)))
@@ -141,8 +144,19 @@ def test_a_build_warns_until_a_hold_has_reached_each_table_by_any_means(served):
     assert json_of(served, "build")["status"] == "passed"
 
 
+@pytest.fixture
+def own_database(monkeypatch):
+    """Default privileges reach every table of a database, and so those of other workers."""
+    server, url = Database("postgres", Path()), urlsplit(server_url("postgres"))
+    server.execute("create database {schema}")
+    with monkeypatch.context() as patch:
+        patch.setenv("RCA_TEST_POSTGRES_URL", url._replace(path=f"/{server.schema}").geturl())
+        yield
+    server.execute("drop database {schema} with (force)")
+
+
 @pytest.mark.services
-def test_only_a_reader_of_the_source_reads_the_view(served):
+def test_only_a_reader_of_the_source_reads_the_view(own_database, served):
     import psycopg2
 
     db = served.db
