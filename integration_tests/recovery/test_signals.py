@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import replace
 from signal import SIGINT, SIGKILL, SIGTERM
 
 import psutil
@@ -70,7 +71,7 @@ def shop(built):
 
 def dbt_of(harness):
     children = psutil.Process(harness.pid).children()
-    return next((child for child in children if "build" in child.cmdline()[2:3]), None)
+    return next((child for child in children if "build" in child.cmdline()[2:4]), None)
 
 
 def is_gone(process):
@@ -131,7 +132,7 @@ def test_a_stopped_run(shop, gate, whom, number, kind, states):
 
 @pytest.mark.parametrize("number", [SIGINT, SIGTERM, SIGKILL])
 def test_a_run_that_is_stopped_while_dbt_starts(shop, number):
-    harness = start_rca(shop, "build")
+    harness = start_rca(replace(shop, cold=True), "build")
     wait_for(lambda: dbt_of(harness) and len(psutil.Process(harness.pid).children()) == 2)
     stop(harness, "harness", number)
 

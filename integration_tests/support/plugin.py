@@ -22,7 +22,13 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     forking.ADAPTERS += [one for one in config.getoption("engines").split(",") if one in CLOUDS]
+    forking.SHARED += getattr(config, "workerinput", {}).get("warm_programs", [])
     gc.set_threshold(200_000)  # As the command line does: SQL trees are many small objects.
+
+
+def pytest_configure_node(node):
+    """One server warms up for all workers, while they collect."""
+    node.workerinput["warm_programs"] = [str(forking.start_server())]
 
 
 class _ByBuild(LoadScopeScheduling):

@@ -1,18 +1,16 @@
 """Starts the real command in a fork that a test may signal."""
 
 import os
-import signal
 import subprocess
 import sys
 import time
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from unittest.mock import patch
+
+import psutil
 
 from dbt_rca.cli.group import main
-from dbt_rca.dbt_io import process
 from support.forking import calling
-from support.projects import BIN
 
 
 @dataclass
@@ -37,23 +35,21 @@ def start_rca(project, *args):
 def _main(args):
     print(os.getpid())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.argv = ["dbt-rca", *args]
-    with patch("dbt_rca.dbt_io.invoke.run_dbt", _run_cold_dbt):
-        main()
+    main()
 
 
-def _run_cold_dbt(*args, **options):
-    """What builds must be the harness's own child to get its signals. `dbt compile` need not."""
-    with patch.object(process, "find_dbt", lambda: str(BIN / "dbt")):
-        return process.run_dbt(*args, **options)
+def working_in(project):
+    """dbt-rca, its children, and the fork of dbt that one of them stands for."""
+    here = str(project.root.resolve())
+    return [one for one in psutil.process_iter(["cwd"]) if one.info["cwd"] == here]
 
 
 def wait_for(condition):
     deadline = time.monotonic() + 120
     while not (found := condition()):
         assert time.monotonic() < deadline
-        time.sleep(0.1)
+        time.sleep(0.05)
     return found
 
 
@@ -72,3 +68,4 @@ def held_at(shop, gate, *args):
         finally:
             harness.client.kill()
             harness.client.wait()
+            wait_for(lambda: not working_in(shop))  # Or it would go on once the table is free.

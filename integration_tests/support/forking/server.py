@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 import traceback
+from itertools import chain
 from pathlib import Path
 from select import select
 
@@ -43,19 +44,20 @@ def serve(listener):
 def supervise(client):
     """Answers only when the fork is gone, and with it any lock on a DuckDB file."""
     streams = socket.recv_fds(client, 1, 3)[1]
-    request = json.loads(client.makefile().readline())
+    request = json.loads((asked := client.makefile("rb")).readline())
     if (child := os.fork()) == 0:
         os._exit(run(streams, *request))
     for stream in streams:
         os.close(stream)
     ended = threading.Event()
 
-    def end_with_client():
-        client.recv(1)
-        if not ended.is_set():
-            os.kill(child, signal.SIGKILL)
+    def follow_client():
+        """Each further byte is a signal that it got."""
+        for number in chain(map(ord, iter(lambda: asked.read(1), b"")), [signal.SIGKILL]):
+            if not ended.is_set():
+                os.kill(child, number)
 
-    threading.Thread(target=end_with_client, daemon=True).start()
+    threading.Thread(target=follow_client, daemon=True).start()
     status = os.waitpid(child, 0)[1]
     ended.set()
     client.sendall(b"%d" % os.waitstatus_to_exitcode(status))
@@ -72,6 +74,7 @@ def run(streams, argv, folder, env):
     os.environ.clear()
     os.environ.update(env)
     time.tzset()
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.argv = argv
     scratch.READ_ONLY_DBT = (str(Path(argv[0]).with_name("read-only-dbt")),)
     try:
