@@ -28,8 +28,9 @@ def project(code="select 1", root=None, macro="0.2", package="1", **fields):
     return Project(name="shop", root=root, nodes={ID: node}, macros=macros)
 
 
-def changes(now, before=None, since=None, passed=None):
-    good = GoodRun(project=before, run=Run(status=Status.PASSED, commit=since)) if before else None
+def changes(now, before=None, since=None, passed=None, passed_before=None):
+    earlier = Run(status=Status.PASSED, commit=since, args={"vars": passed_before or {}})
+    good = GoodRun(project=before, run=earlier) if before else None
     run = Run(status=Status.FAILED, args={"vars": passed or {}})
     return changes_in(RunContext(project=now, run=run, last_good=good, compiler=Compiler()), [ID])
 
@@ -66,6 +67,31 @@ def test_a_var_is_named_without_its_value():
     [change] = changes(same, same, passed={"rate": "s3cret"})
     assert change.summary == "the var rate changed in --vars since the last good run"
     assert "s3cret" not in repr(change)
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "kinds"),
+    [
+        ("2026-06-01", "2026-06-02", []),
+        ("20260601T0300", "20260602T0300", []),
+        ("2026-06-02", "2026-05-02", ["var"]),
+        ("30", "31", ["var"]),
+    ],
+)
+def test_a_date_that_moves_on_is_no_change(before, now, kinds):
+    old, new = (project("var('day')", compiled_code=f"select '{day}'") for day in (before, now))
+    found = changes(new, old, passed={"day": now}, passed_before={"day": before})
+    assert [change.kind for change in found] == kinds
+
+    old, new = (project("env_var('D')", compiled_code=f"select '{day}'") for day in (before, now))
+    assert [change.kind for change in changes(new, old)] == kinds
+
+
+@pytest.mark.parametrize("clock", ["run_started_at", "var('day')"])
+def test_sql_that_was_compiled_for_an_earlier_day_undoes_no_edit(clock):
+    days = {"passed": {"day": "2026-06-02"}, "passed_before": {"day": "2026-06-01"}}
+    [change] = changes(project(f"{clock} -- why"), project(clock), since="abc", **days)
+    assert change.earlier_sql == "as of abc"
 
 
 def test_the_earlier_sql_is_that_of_the_good_run_unless_it_had_a_watermark():

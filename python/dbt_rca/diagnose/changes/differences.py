@@ -1,17 +1,17 @@
 """How a node differs from what it was in the last good run, going by the two runs' artifacts."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from dbt_rca.config.placeholders import may_be_same
 from dbt_rca.dbt_io.lines import line_in_file
+from dbt_rca.diagnose.changes.clocks import has_only_moved_on, passed_vars
 from dbt_rca.diagnose.changes.parts import described, is_own, jinja_of, macros_of, variables_of
 from dbt_rca.diagnose.run_context import GoodRun, RunContext
 from dbt_rca.domain.changes import Change, ChangeKind
 from dbt_rca.domain.project import Node
-from dbt_rca.domain.run import Run
 from dbt_rca.domain.wording import listed
 
 _SINCE = "since the last good run"
@@ -71,8 +71,10 @@ def _in_variables(
     scene: RunContext, good: GoodRun, node: Node, *, unexplained: bool
 ) -> Iterator[Change]:
     names = variables_of(scene.project, node)
-    before, now = _passed(good.run), _passed(scene.run)
-    if passed := [name for name in names if before.get(name) != now.get(name)]:
+    before, now = passed_vars(good.run), passed_vars(scene.run)
+    differing = [name for name in names if before.get(name) != now.get(name)]
+    unexplained = unexplained and not differing
+    if passed := [n for n in differing if not has_only_moved_on(before.get(n), now.get(n))]:
         yield _noted(node, ChangeKind.VAR, None, f"the var {listed(passed)} changed in --vars")
     elif names and unexplained and _compiles_differently(scene, good, node):
         # No artifact holds the vars of dbt_project.yml, or the environment.
@@ -84,7 +86,8 @@ def _compiles_differently(scene: RunContext, good: GoodRun, node: Node) -> bool:
     def differs(each: Node) -> bool:
         old = good.project.nodes.get(each.id)
         sql = (old.compiled_code if old else None, each.compiled_code)
-        return all(sql) and _differ(*sql)
+        is_told_the_time = "env_var" in jinja_of(scene.project, each) and has_only_moved_on(*sql)
+        return all(sql) and _differ(*sql) and not is_told_the_time
 
     parents = (scene.project.nodes[each] for each in scene.project.parents(node.id))
     inlined = (parent for parent in parents if parent.materialized == "ephemeral")
@@ -103,11 +106,6 @@ def _is_edited(stored: str, current: str) -> bool:
 
 def _declared(node: Node) -> dict[str, str]:
     return {column.name: column.data_type for column in node.columns if column.data_type}
-
-
-def _passed(run: Run) -> Mapping[str, object]:
-    passed = run.args.get("vars")
-    return passed if isinstance(passed, Mapping) else {}
 
 
 def _noted(node: Node, kind: ChangeKind, file: str | None, what: str) -> Change:

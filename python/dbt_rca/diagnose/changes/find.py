@@ -6,6 +6,7 @@ from math import inf
 from msgspec.structs import replace
 
 from dbt_rca.config.placeholders import MASK, is_whole, with_values_of
+from dbt_rca.diagnose.changes.clocks import holds_its_time
 from dbt_rca.diagnose.changes.differences import differences
 from dbt_rca.diagnose.changes.git_history import COMMITS_PER_FILE, Edit, GitHistory
 from dbt_rca.diagnose.changes.parts import parts_of
@@ -47,7 +48,7 @@ def _since(scene: RunContext, good: GoodRun, history: GitHistory, node: Node) ->
     """Each difference, as the commits that made it where git has them."""
     found = differences(scene, good, node)
     in_git = list(_lately(scene, history, node)) if found else []
-    sql = _good_sql(good, node)
+    sql = _good_sql(good, node) if found and not holds_its_time(scene, good, node) else None
     edits: list[Edit] = []
     for difference in found:
         made = [edit for edit in in_git if edit.change.file == difference.file]

@@ -89,6 +89,10 @@ class Weighing:
                     f"Or the change is sound, and meets bad rows in {new}, which it began to read."
                 )
                 code = code.or_else(story, f"Does {new} hold what the change takes it to hold?")
+            lacking = (f for f in findings if self._blames_a_source(f) and f.cause.is_an_absence)
+            if undo.change.node == self.symptom.node.id and (gone := next(lacking, None)):
+                story = f"Or the test is right, and {gone.trail.because[-1]}."
+                code = code.against(Rival(gone.as_rival(story, "Were those rows due?").told))
             return [code]
         ages = {self._age(found) for found in findings}
         only_exposes = not any(
@@ -120,6 +124,9 @@ class Weighing:
         )
         found = next(there, None) or self._unexplained(undo.change, findings[0].trail)
         change = next(one for one in undo.changes if one.node == found.origin.node)
+        if change.kind is ChangeKind.VAR and found.cause is Cause.WRONG_EXPRESSION:
+            step = self._unexplained(change, found.trail).next_step  # The expression is as it was.
+            found = replace(found, cause=Cause.CODE_CHANGE, next_step=step)
         why = f"{change.summary}, and the SQL from before passes on today's data"
         see = f"See git show {change.commit[:7]}. " if change.commit else ""
         line = found.origin.line or change.line
