@@ -1,6 +1,7 @@
 """Finds the change behind an error, by putting the earlier SQL back in its place."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
 
 from msgspec import Struct
@@ -118,8 +119,27 @@ def _replay(failure: Failure, path: Sequence[Node], change: Change) -> Probe | N
     today = probes.plan(probes.sql_of(failure.node)) if change.earlier_sql else None
     if today is None or not today.error:  # Then passing would say nothing.
         return None
-    sql = change.earlier_sql
+    return probes.plan(_before(failure, path, change))
+
+
+def retyping_change(failure: Failure, name: str) -> Change | None:
+    """A recent one in a model further up, before which the column came out in another type."""
+    scene, probes, project = failure.scene, failure.probes, failure.scene.project
+    above = [each for each in project.ancestors(failure.node.id) if each in project.nodes]
+    today = probes.type_in(probes.sql_of(failure.node), name)
+    for change in changes_in(scene, above, partial(is_latest, scene)) if today else ():
+        below, path = {change.node, *project.descendants(change.node)}, [failure.node]
+        while path[-1].id != change.node:
+            path.append(project.nodes[next(p for p in project.parents(path[-1].id) if p in below)])
+        if probes.type_in(_before(failure, path, change), name) not in (today, None, ""):
+            return change
+    return None
+
+
+def _before(failure: Failure, path: Sequence[Node], change: Change) -> str | None:
+    """The SQL of the first node, reading the earlier SQL of the changed one."""
+    probes, sql = failure.probes, change.earlier_sql
     place = [node.id for node in path].index(change.node)
     for reader, read in reversed(list(pairwise(path[: place + 1]))):
         sql = probes.swapped(probes.sql_of(reader), read, sql)
-    return probes.plan(sql)
+    return sql

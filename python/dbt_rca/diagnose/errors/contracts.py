@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from dbt_rca.diagnose.errors.blame import latest_change, ran_before
+from dbt_rca.diagnose.errors.blame import latest_change, ran_before, retyping_change
 from dbt_rca.diagnose.errors.failure import Failure
 from dbt_rca.diagnose.errors.places import mentions, place_of_word
 from dbt_rca.diagnose.errors.rivals import NAMED, UNGROUNDED, commit_instead, weighed
@@ -42,6 +42,9 @@ def explain_contract(failure: Failure) -> Incident | None:
         return _from_upstream(failure, supplier, end.column, change, reasons)
     # The type of a computed column also follows from the types that it is computed from.
     is_of_names = not any(actual and promised for _, actual, promised in mismatches)
+    if not (end or is_to_blame or is_of_names) and (above := retyping_change(failure, name)):
+        supplier = failure.scene.project.nodes[above.node]
+        return _from_upstream(failure, supplier, name, above, reasons, "computes the column")
     is_own = not node.parents or (end is None and is_of_names)
     if end and change and not is_to_blame and ran_before(failure):
         question = f"Did {name} change in {end.node.label} since the last good run?"
@@ -72,6 +75,7 @@ def explain_out_of_sync(failure: Failure) -> Incident:
     return failure.incident(
         *reasons,
         *([change.summary] if change else []),
+        cause=Cause.CODE_CHANGE if change and not name else failure.verdict.cause,
         category=Category.LOGIC if change else failure.verdict.category,
         origin=replace(origin, column=name or None, commit=change.commit if change else None),
     )
@@ -118,13 +122,18 @@ def _fitted(failure: Failure) -> bool:
 
 
 def _from_upstream(
-    failure: Failure, supplier: Node, column: str, change: Change | None, reasons: list[str]
+    failure: Failure,
+    supplier: Node,
+    column: str,
+    change: Change | None,
+    reasons: list[str],
+    takes: str = "passes the column on",
 ) -> Incident:
     label = failure.node.label
     return failure.upstream_incident(
         supplier,
         *reasons,
-        f"{label} passes the column on from {supplier.label}",
+        f"{label} {takes} from {supplier.label}",
         *([change.summary] if change else []),
         statement=f"The column {column} of {supplier.label} changed, and no longer fits {label}",
         origin=Origin(

@@ -18,6 +18,7 @@ from dbt_rca.diagnose.errors.missing_column import (
 )
 from dbt_rca.diagnose.errors.missing_relation import explain_missing_relation
 from dbt_rca.diagnose.errors.mistakes import explain_mistake
+from dbt_rca.diagnose.errors.nested_fields import explain_lost_field
 from dbt_rca.diagnose.errors.parsing import node_behind
 from dbt_rca.diagnose.errors.probes import Probes
 from dbt_rca.diagnose.errors.retyped import explain_retyped
@@ -32,7 +33,12 @@ from dbt_rca.domain.run import NodeResult, Outcome, Status
 Rule = Callable[[Failure], Incident | None]
 
 _RULES: Mapping[str, tuple[Rule, ...]] = {
-    "missing-column": (explain_missing_column, explain_letter_case, explain_mistake),
+    "missing-column": (
+        explain_lost_field,
+        explain_missing_column,
+        explain_letter_case,
+        explain_mistake,
+    ),
     "type-mismatch": (explain_retyped, explain_mistake),
     "invalid-sql": (explain_misreported_column, explain_mistake),
     "stale-view": (explain_stale_view,),
