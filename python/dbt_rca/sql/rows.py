@@ -16,6 +16,7 @@ from dbt_rca.sql.build import (
     not_null,
     numbered,
     own_columns,
+    own_nodes,
     row_key,
     row_number,
     select,
@@ -136,10 +137,11 @@ def joined_behind(graph: Graph, rows: Rows, *, partitions: bool = False) -> Join
     assert isinstance(step, Select)
     condition = step.expand(rows.condition)
     is_large = sum(1 for _ in condition.walk()) > _LARGEST_CONDITION
+    is_spread = any(isinstance(node, exp.Explode) for node in own_nodes(condition))
     is_grouped = step.has_subtotals or aggregates(condition)
     if partitions and (shared := shared_partition(step)) is not None:
         deciding = [key for key in shared if not aggregates(key)]
-    elif not (step.picks_rows or is_grouped or windows(condition) or is_large):
+    elif not (step.picks_rows or is_grouped or windows(condition) or is_large or is_spread):
         return Joined(step, condition)
     elif step.group_keys is not None:
         deciding = step.group_keys

@@ -46,6 +46,11 @@ class Pins:
         first = {keys: some for keys, some in self._first.items() if keys in direct}
         return replace(self._pinned, lists={**self._pinned.lists, **first})
 
+    def sampled(self, query: exp.Query) -> Pinned | None:
+        """With the first of the keys in place of too many. None if it reads no such keys."""
+        first = {keys: self._first[keys] for keys in self._unpinned(query) if keys in self._first}
+        return replace(self._pinned, lists={**self._pinned.lists, **first}) if first else None
+
     def _unpinned(self, query: Expr) -> list[Relation]:
         needed = self._graph.needed_by(query, self._pinned)
         return [k for k in needed if isinstance(k, Keys) and k not in self._pinned.lists]

@@ -130,8 +130,8 @@ def known_key(tracer: Tracer, relation: Relation) -> tuple[str, ...]:
 
 
 def is_own_key(name: str, table: str) -> bool:
-    """Named as a table's own id is: `id`, or `order_id` in `raw_orders`."""
-    stem, _, suffix = name.lower().rpartition("_")
+    """Named as a table's own id is: `id`, or `order_id` or `OrderID` in `raw_orders`."""
+    stem, _, suffix = re.sub(r"(?<=[a-z]{3})id$", "_id", name.lower()).rpartition("_")
     last_word = table.lower().replace(".", "_").rpartition("_")[2]
     stem = stem.rpartition("_")[2]
     named_after = (

@@ -30,8 +30,10 @@ def sample(
     if not (names := needed_columns(tracer, rows.relation, at_fault)):
         return ()
     query = rows.select({name: column(name) for name in names}).limit(limit)
-    answer = tracer.ask(query.order_by(*order) if order else query)
-    return tracer.privacy.masked(rows.relation, answer.records)
+    query = query.order_by(*order) if order else query
+    with tracer.searching():
+        records = tracer.glance(query).records
+    return tracer.privacy.masked(rows.relation, records or tracer.ask(query).records)
 
 
 def needed_columns(tracer: Tracer, relation: Relation, at_fault: Iterable[Place]) -> list[str]:

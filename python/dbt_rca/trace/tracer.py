@@ -1,7 +1,7 @@
 """Asks the warehouse about relations, and keeps each answer with the SQL behind it."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from dbt_rca.domain.project import Node, Project
 from dbt_rca.domain.reading import QueryFailed, Reader, Record
 from dbt_rca.sql.build import Expr, column, named, numbered, row_key, substitute
 from dbt_rca.sql.columns import Place
-from dbt_rca.sql.graph import Graph
+from dbt_rca.sql.graph import Graph, Pinned
 from dbt_rca.sql.relations import Relation, Stored
 from dbt_rca.sql.rows import Rows, groups_kept
 from dbt_rca.sql.stored_types import stored_type
@@ -36,6 +36,8 @@ class Answer:
     graph: Graph
     query: exp.Query
     records: Sequence[Record]
+    is_partial: bool = False
+    """It holds for only some of the keys, so it is no evidence."""
 
     def __getitem__(self, name: str) -> Any:
         """A value of the first row."""
@@ -60,19 +62,29 @@ class Tracer:
         """The columns in a user's condition."""
         self._answers: dict[str, Sequence[Record]] = {}
         self._pins = Pins(self.graph, reader)
+        self._glances: list[Answer] | None = None
 
     def ask(self, query: exp.Query, rows: int | None = None) -> Answer:
         """Runs a query over the graph's relations. The same one is never sent twice."""
         if (text := self.graph.text_of(query)) not in self._answers:
-            sql = self.graph.sql(query, self._pins.exactly(query))
-            try:
-                self._answers[text] = self.reader.query(sql, rows)
-            except QueryFailed:
-                nodes = filter(None, (relation.node for relation in self.graph.read_by(query)))
-                if self.project.private_near(*nodes):
-                    raise QueryFailed(_WITHHELD) from None
-                raise
+            self._answers[text] = self._send(query, self._pins.exactly(query), rows)
         return Answer(self.graph, query, self._answers[text])
+
+    @contextmanager
+    def searching(self) -> Iterator[list[Answer]]:
+        """Within it, `glance` may ask about some of the keys only. Gives each such answer."""
+        outer, self._glances = self._glances, []
+        try:
+            yield self._glances
+        finally:
+            self._glances = outer
+
+    def glance(self, query: exp.Query) -> Answer:
+        """For a query that any keys will do for, as one that steers a walk to a replay of all."""
+        if self._glances is None or (some := self._pins.sampled(query)) is None:
+            return self.ask(query)
+        self._glances.append(Answer(self.graph, query, self._send(query, some), is_partial=True))
+        return self._glances[-1]
 
     def peek(self, relation: Relation, limit: int) -> Answer:
         """Any few of its rows, as they are now.
@@ -140,6 +152,15 @@ class Tracer:
 
     def type_of(self, stored: Stored, name: str) -> exp.DataType | None:
         return stored_type(stored, name, self.graph.dialect)
+
+    def _send(self, query: exp.Query, pinned: Pinned, rows: int | None = None) -> Sequence[Record]:
+        try:
+            return self.reader.query(self.graph.sql(query, pinned), rows)
+        except QueryFailed:
+            nodes = filter(None, (relation.node for relation in self.graph.read_by(query)))
+            if self.project.private_near(*nodes):
+                raise QueryFailed(_WITHHELD) from None
+            raise
 
     def _from_groups_kept(self, relation: Relation, limit: int) -> Sequence[Record]:
         graph = self.graph

@@ -92,7 +92,7 @@ def test_a_change_that_drops_a_guard_is_the_origin_though_the_rows_are_new():
     ("status", "expected"),
     [
         ("on hold", ("unhandled-case", "mart", "proven")),
-        ("PAID ", ("unhandled-case", "mart", "likely")),
+        ("PAID ", ("bad-value-in-source", "raw.orders", "likely")),
         ("#REF!", ("bad-value-in-source", "raw.orders", "likely")),
     ],
 )

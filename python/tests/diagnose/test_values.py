@@ -320,9 +320,12 @@ def test_a_try_cast_that_the_csv_reader_took_over_is_traced_to_its_file(tmp_path
     assert refs(found) == {(str(tmp_path / "b.csv"),): 1}
 
 
-@pytest.mark.parametrize(("factor", "cause"), [(1000, "bad-value-in-source"), (3, "unknown")])
-def test_where_every_total_is_too_high_the_rows_that_dwarf_the_rest_are_found(factor, cause):
-    w = shop(setting(f"cents = cents * {factor}", "id in (34, 35)"))
+@pytest.mark.parametrize(
+    ("factor", "first", "cause"),
+    [(1000, 34, "bad-value-in-source"), (3, 34, "bad-value-in-source"), (3, 4, "unknown")],
+)
+def test_where_every_total_is_too_high_the_rows_that_dwarf_the_rest_are_found(factor, first, cause):
+    w = shop(setting(f"cents = cents * {factor}", f"id in ({first}, {first + 1})"))
     w.source("rates", "select 'paid' as status, 2 as rate")
     charges = "select id, cents / 100.0 * rate as charge from {orders} join {rates} using (status)"
     w.model("charges", charges, "incremental")
@@ -330,4 +333,4 @@ def test_where_every_total_is_too_high_the_rows_that_dwarf_the_rest_are_found(fa
     w.singular("sane", "select * from {totals} where charge > 50")
     found = only(w)
     assert (found.cause, found.confidence == "proven") == (cause, False)
-    assert refs(found) == ({("day3.csv",): 2} if factor == 1000 else {})
+    assert refs(found) == ({("day3.csv",): 2} if first == 34 else {})

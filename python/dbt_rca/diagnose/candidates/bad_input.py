@@ -9,15 +9,18 @@ from dbt_rca.diagnose.candidates.loads import ORDINARY_SHARE
 from dbt_rca.diagnose.candidates.outliers import odd_one_out
 from dbt_rca.diagnose.candidates.phrases import from_batches, some_values
 from dbt_rca.diagnose.candidates.rescaling import rescaled_batch, rescaled_part
-from dbt_rca.diagnose.candidates.row_kinds import kind_of_their_own
+from dbt_rca.diagnose.candidates.row_kinds import unless_a_new_kind
+from dbt_rca.diagnose.candidates.time_shifts import TIMES
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.incident import Prevention
 from dbt_rca.domain.wording import counted, listed
 from dbt_rca.sql.build import column, count_distinct, row_key
+from dbt_rca.sql.relations import Stored
 from dbt_rca.sql.rows import Rows
 from dbt_rca.sql.variants import with_usual_values, without
 from dbt_rca.trace.refs import known_key, loading_of
 from dbt_rca.trace.tracer import Tracer
+from dbt_rca.worlds.values import is_type
 
 _ROWS_NAMED = 3
 _STEPS = {
@@ -72,8 +75,6 @@ def arrived_bad(
         hints.RIGHT_VALUES,
         when=bool(suspects) and bad > 2 and not confined and cause is Cause.BAD_VALUE_IN_SOURCE,
     )
-    if kind := kind_of_their_own(tracer, rows, columns):
-        trail = trail.forking(kind)
     is_null = cause is Cause.NULL_IN_SOURCE
     held = f"a null {names}" if is_null else f"{names} {some_values(tracer, rows, columns)}"
     key = known_key(tracer, table)
@@ -101,10 +102,18 @@ def arrived_bad(
         whole = rescaled_batch(
             tracer, replace(found, trail=replace(trail, forks=())), rows, *columns
         )
-        return whole or rescaled_part(tracer, trail, rows, *columns) or found
-    return found
+        if rescaled := whole or rescaled_part(tracer, trail, rows, *columns):
+            return rescaled
+        if bad > 2 and columns[1:] and all(_is_a_time(tracer, rows, name) for name in columns):
+            found = replace(found, trail=found.trail.forking(hints.A_CLOCK_IS_OFF))
+    return unless_a_new_kind(tracer, found)
 
 
 def _oddest(tracer: Tracer, rows: Rows, columns: Sequence[str]) -> str | None:
     odd = odd_one_out(tracer, rows, list(map(column, columns))) if columns[1:] else None
     return odd.value.name if odd else next(iter(columns), None)
+
+
+def _is_a_time(tracer: Tracer, rows: Rows, name: str) -> bool:
+    table = rows.relation
+    return isinstance(table, Stored) and is_type(tracer, table, name, TIMES)

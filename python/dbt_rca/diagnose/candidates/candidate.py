@@ -17,6 +17,7 @@ from dbt_rca.domain.incident import (
 )
 from dbt_rca.sql.relations import Relation
 from dbt_rca.sql.rows import Rows
+from dbt_rca.trace.tracer import Answer
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,9 @@ class Trail:
 
     def showing(self, *evidence: Evidence) -> "Trail":
         return replace(self, evidence=(*self.evidence, *evidence))
+
+    def counting(self, answer: Answer, claim: str) -> "Trail":
+        return self if answer.is_partial else self.showing(answer.evidence(claim))
 
     def clearing(self, hypothesis: str, because: str) -> "Trail":
         cleared = RuledOut(hypothesis=hypothesis, because=because)
@@ -100,6 +104,8 @@ class Candidate:
     metric: Metric | None = None
     prevention: Prevention | None = None
     is_new_code: bool = False
+    is_a_guess: bool = False
+    """Its rows are only those behind the failure, so nothing may be done to them."""
     rows_are_unusual: bool = False
     """The code is at fault, but only because these rows are unlike any before."""
 
@@ -112,6 +118,10 @@ class Candidate:
     @property
     def is_proven(self) -> bool:
         return self.confidence is Confidence.PROVEN
+
+    @property
+    def is_unexplained(self) -> bool:
+        return self.cause is Cause.UNKNOWN or self.is_a_guess
 
     @property
     def is_cured(self) -> bool:

@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 from sqlglot import exp
 
 from dbt_rca.diagnose.candidates.candidate import Candidate, Trail, dead_end
+from dbt_rca.diagnose.candidates.reshaping import spelled_out
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.project import Node
 from dbt_rca.domain.reading import BudgetSpent, QueryFailed, ReadError
@@ -34,6 +35,8 @@ class Defect(ABC):
                 return self.through_select(relation)
             if isinstance(relation, SetOperation):
                 return self.through_set(relation)
+            if isinstance(plain := spelled_out(self.tracer, relation), Select):
+                return replace(self, rows=Rows(plain, self.rows.condition)).follow()
             raise Untraceable(why_opaque(relation))
         except (Untraceable, ReadError) as error:
             return [self.stuck(why_not(error))]
@@ -70,10 +73,13 @@ class Defect(ABC):
 
     def _through_table(self, stored: Stored) -> list[Candidate]:
         tracer, node = self.tracer, self.tracer.node_of(stored)
-        answer = tracer.ask(self.size())
+        # The tested table gives the size of the fault, and one with history may hold a second.
+        is_needed = not self.trail.tables or (node and node.keeps_history)
+        ask = tracer.ask if is_needed else tracer.glance
+        answer = ask(self.size())
         held = int(answer["n"] or 0)
-        evidence = answer.evidence(f"{self.counted_as} in {stored.label}")
-        here = self.on(self.trail.passing(self.rows, held).showing(evidence))
+        trail = self.trail.passing(self.rows, None if answer.is_partial else held)
+        here = self.on(trail.counting(answer, f"{self.counted_as} in {stored.label}"))
         if not held:
             return []
         judged = here.at_table(stored)
@@ -88,12 +94,12 @@ class Defect(ABC):
         computed = replace(judged, rows=tracer.behind_table(judged.rows, defined))
         if node.materialized == "view" and (findings := computed.follow()):
             return findings
-        again = tracer.ask(computed.size())
+        again = (tracer.ask if node.keeps_history else tracer.glance)(computed.size())
         still = int(again["n"] or 0)
         findings = computed.follow() if still else []
         if still < held and (not still or node.materialized == "incremental"):
             claim = f"{self.counted_as} that the SQL of {stored.label} gives on today's data"
-            differing = judged.on(judged.trail.showing(again.evidence(claim)))
+            differing = judged.on(judged.trail.counting(again, claim))
             findings += [
                 found if found.misheld else differing.misholding(found, computed)
                 for found in differing.only_in_table(node, computed)

@@ -4,12 +4,11 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from dbt_rca.diagnose.candidates import hints
 from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
 from dbt_rca.diagnose.candidates.phrases import from_batches
 from dbt_rca.diagnose.prevention import distribution_test
 from dbt_rca.domain.causes import Category, Cause
-from dbt_rca.domain.incident import Evidence
+from dbt_rca.domain.incident import Alternative, Evidence
 from dbt_rca.sql.build import Expr, column
 from dbt_rca.sql.relations import Relation, Stored
 from dbt_rca.sql.rows import Rows
@@ -25,19 +24,18 @@ class Distortion:
     """What the column is like in those rows: `has the opposite sign`."""
     undone: Expr
     evidence: Evidence
-    is_sure: bool = True
+    doubt: Alternative | None = None
 
     def finding(self, tracer: Tracer, trail: Trail) -> Candidate:
         """Its cure converts the values. Leaving the rows out would cure any fault in them."""
         table, name = self.rows.relation, self.name
         why = f"{name} in {table.label} {self.words}{from_batches(tracer, self.rows)}"
+        trail = trail.showing(self.evidence).saying(why)
         found = Candidate(
             cause=self.cause,
             category=Category.DATA,
             origin=tracer.origin(table, column=name),
-            trail=trail.showing(self.evidence)
-            .saying(why)
-            .forking(hints.ONE_WITNESS, when=not self.is_sure),
+            trail=trail.forking(self.doubt) if self.doubt else trail,
             rows=self.rows,
             columns=(name,),
             cure={table: corrected(tracer, self.rows, name, self.undone)},

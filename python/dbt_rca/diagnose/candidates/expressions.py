@@ -12,6 +12,7 @@ from dbt_rca.diagnose.candidates.nulls import unhandled
 from dbt_rca.diagnose.candidates.outliers import far_above_the_rest, odd_one_out, out_of_scale
 from dbt_rca.diagnose.candidates.picking_windows import handed_on
 from dbt_rca.diagnose.candidates.pivots import picked_by
+from dbt_rca.diagnose.candidates.sides import likeliest_side
 from dbt_rca.diagnose.candidates.subqueries import looked_up
 from dbt_rca.diagnose.candidates.value_walk import ValueWalk
 from dbt_rca.domain.causes import Cause
@@ -48,7 +49,7 @@ def explain(walk: ValueWalk, joined: Joined, value: Expr) -> list[Candidate]:
     if windows(value) or value.find(exp.Query):
         why = f"{model} computes {name} from other rows"
         onward = handed_on(walk, joined, value) or looked_up(walk, joined, value)
-        return onward or [walk.lost_in(joined, why)]
+        return onward or _beside_other_rows(walk, joined, value) or [walk.lost_in(joined, why)]
     if aggregates(value):
         return _aggregate(walk, joined, value)
     if not read:
@@ -108,7 +109,8 @@ def among_several(walk: ValueWalk, joined: Joined, values: Mapping[str, Expr]) -
     if len(inputs) == 1 and not any(aggregates(v) or windows(v) for v in values.values()):
         read = [c.name for c in step.columns_in(*values.values())]
         return walk.on(walk.trail.forking(hints.ANOTHER_VALUE)).into(joined, inputs[0], read)
-    return [walk.lost_in(joined, f"{why}, and nothing shows which is wrong")]
+    guess = likeliest_side(walk, joined, list(values.values()), why)
+    return [guess or walk.lost_in(joined, f"{why}, and nothing shows which is wrong")]
 
 
 def _shifted_side(walk: ValueWalk, joined: Joined, values: Mapping[str, Expr]) -> list[Candidate]:
@@ -188,7 +190,9 @@ def _aggregate(walk: ValueWalk, joined: Joined, value: Expr) -> list[Candidate]:
         if len(aggregates(value)) > 1 and _is_most_of_its_step(walk, step):
             why = f"{computes} as {walk.tracer.show(value)}, which is bad for most groups"
             return [walk.blaming(joined, value, why)]
-        return [walk.lost_in(joined, f"{computes} from rows of which none stands out")]
+        why = f"{computes} from rows of which none stands out"
+        sides = [*aggregates(value), *step.columns_in(walk.complaint or exp.true())]
+        return [likeliest_side(walk, joined, sides, why) or walk.lost_in(joined, why)]
     why = f"values far outside the usual range decide {name} in {walk.tracer.name_of(step)}"
     onward = replace(walk, complaint=None, trail=walk.trail.showing(odd.evidence).saying(why))
     return onward.explain(joined.where(odd.condition), odd.value)
@@ -201,10 +205,32 @@ def _is_most_of_its_step(walk: ValueWalk, step: Select) -> bool:
     return bool(answer["bad"] > max(answer["all"] / 2, 1))
 
 
+def _operands(step: Select, value: Expr) -> list[Expr]:
+    leaves = value.walk(prune=lambda node: not isinstance(node, _ARITHMETIC))
+    return [n for n in leaves if not isinstance(n, _ARITHMETIC) and step.columns_in(n)]
+
+
+def _beside_other_rows(walk: ValueWalk, joined: Joined, value: Expr) -> list[Candidate]:
+    """An operand of the row itself may stand out, as in a share of a total or a change."""
+    tracer, step = walk.tracer, joined.step
+    own = [n for n in _operands(step, value) if not (windows(n) or n.find(exp.Query))]
+    if not own or any(map(aggregates, own)):
+        return []
+    odd = odd_one_out(tracer, joined, own)
+    odd = odd if odd and odd.is_far else out_of_scale(tracer, joined, own)
+    if odd is None:
+        return []
+    why = (
+        f"{tracer.name_of(step)} computes {walk.columns[0]} from {tracer.show(odd.value)},"
+        " which is out of its usual range"
+    )
+    trail = walk.trail.showing(odd.evidence).saying(why)
+    return replace(walk, complaint=None, trail=trail, stood_out=True).explain(joined, odd.value)
+
+
 def _odd_operand(walk: ValueWalk, joined: Joined, value: Expr, why: str) -> list[Candidate]:
     tracer, step = walk.tracer, joined.step
-    leaves = value.walk(prune=lambda node: not isinstance(node, _ARITHMETIC))
-    operands = [n for n in leaves if not isinstance(n, _ARITHMETIC) and step.columns_in(n)]
+    operands = _operands(step, value)
     compared = step.columns_in(value) if operands == [value] else operands
     odd = odd_one_out(tracer, joined, compared)
     if (odd is None or not odd.is_far) and value.find(exp.Mul, exp.Div):
@@ -219,7 +245,8 @@ def _odd_operand(walk: ValueWalk, joined: Joined, value: Expr, why: str) -> list
         if answer["bad"] >= answer["all"] * _RARE:
             return [suspect]
         if len(inputs := step.inputs_in(value)) > 1:
-            return [replace(walk.lost_in(joined, suspect.trail.because[-1]), origin=suspect.origin)]
+            lost = replace(walk.lost_in(joined, suspect.trail.because[-1]), origin=suspect.origin)
+            return [likeliest_side(walk, joined, compared, suspect.trail.because[-1]) or lost]
         # Values that are each ordinary may still not fit together.
         trail = walk.trail.saying(why).forking(hints.RIGHT_VALUES)
         together = replace(walk, trail=trail, suspects=(*walk.suspects, suspect))

@@ -41,10 +41,12 @@ def multiplying_inputs(
         markers = [earlier.marker for earlier in order[:n]]
         measures[f"with_{item.alias}"] = count_distinct(row_key([*key, *markers]))
     measures["all_rows"] = count()
-    answer = tracer.ask(joined.numbered(measures, order))
+    answer = tracer.glance(joined.numbered(measures, order))
+    if answer.is_partial and answer["all_rows"] > answer[f"with_{order[0].alias}"]:
+        answer = tracer.ask(answer.query)  # What a join adds is compared with its other matches.
     sizes = list(answer.records[0].values())
     claim = f"The repeated keys in {step.label}, and rows after each join"
-    trail = trail.showing(answer.evidence(claim))
+    trail = trail.counting(answer, claim)
     growing = [item for n, item in enumerate(order) if sizes[n + 1] > sizes[n]]
     if steady := [item for item in order[1:] if item not in growing]:
         checked = counted(len(steady), "other join" if set(growing) - {order[0]} else "join")

@@ -1,5 +1,6 @@
 """Are an input's repeated keys a few bad rows, or is that simply its grain?"""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,13 +13,15 @@ from dbt_rca.diagnose.candidates.candidate import Candidate
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.incident import Evidence
-from dbt_rca.sql.build import Expr, column, column_names, count, count_distinct, row_key
+from dbt_rca.sql.build import Expr, column, column_names, count, count_distinct, numbered, row_key
 from dbt_rca.sql.conditions import bind_columns, parse_condition, spelled
 from dbt_rca.sql.relations import Relation, Stored
 from dbt_rca.sql.rows import Rows, surplus_of
 from dbt_rca.trace.refs import bookkeeping, declared_keys, is_own_key, loading_of, unique_columns
 from dbt_rca.trace.tracer import Tracer
 
+_AN_ID = re.compile(r"_(id|key|no|number|uuid)$", re.IGNORECASE)
+_MOST_IDS = 3
 _VERSIONING = (
     "valid_from",
     "valid_to",
@@ -109,6 +112,10 @@ def judge(
     is_named_key = any(is_own_key(name, table.label) for name in names)
     other_keys = [sorted(unique) for unique in declared if unique <= set(table.columns)]
     other_keys += [[n] for n in table.columns if is_own_key(n, table.label) and not is_named_key]
+    is_source = node is None or node.is_input
+    is_told = bool(other_keys)
+    if is_source and not (is_told or is_named_key):
+        other_keys = _unique_ids(tracer, table, names)
     content = [column(name) for name in table.columns if name not in bookkeeping(tracer, table)]
     described = [each for each in content if not _is_an_amount(tracer, table, each.name)]
     loading, own = loading_of(tracer, table), other_keys[0] if other_keys else []
@@ -119,6 +126,9 @@ def judge(
         "apart_from_amounts": count_distinct(row_key([*key, *described])),
         "own_keys": count_distinct(row_key(map(column, own) if own else key)),
         "things": count_distinct(row_key([*key, *(c for c in described if c.name not in own)])),
+        "apart_from_ids": count_distinct(
+            row_key([*key, *(c for c in content if c.name not in own)])
+        ),
         "loads": count_distinct(row_key([*key, *map(column, loading.batch)])),
     }
     answer = tracer.ask(rows.select(measures))
@@ -130,9 +140,11 @@ def judge(
         answer["copies"],
         doubt.repeated_keys <= 2 and not doubt.is_usual,
     )
-    is_source = node is None or node.is_input
     if is_source and answer["different_rows"] == keys:
         return Verdict.DATA, evidence
+    has_more = len({each.name for each in content} - names - set(own)) > 1
+    if own and has_more and answer["apart_from_ids"] == keys and not doubt.is_usual:
+        return (Verdict.DATA, evidence) if is_source else (Verdict.OPEN, None)  # Under new ids.
     versions = version_columns(table.columns)
     if (
         versions
@@ -140,7 +152,8 @@ def judge(
         and answer["different_rows"] == copies
     ):
         return Verdict.GRAIN, evidence
-    if answer["own_keys"] == copies and (not names or (not few and doubt.share > 0.02)):
+    is_common = is_told and not few and doubt.share > 0.02
+    if answer["own_keys"] == copies and (not names or is_common):
         return Verdict.GRAIN, evidence
     read = names | (doubt.filtered_on & set(table.columns))
     if answer["own_keys"] == copies and declared and names and read < set(own):
@@ -152,7 +165,7 @@ def judge(
     if are_things and not (is_named_key or versions):
         # Each is a thing of its own, so the first key to have two is no fault of the source.
         refers = all(name.lower().endswith(("_id", "_key")) for name in names)
-        return Verdict.GRAIN, evidence if refers else None
+        return Verdict.GRAIN, evidence if refers and is_told else None
     sent_again = answer["loads"] == copies == 2 * keys
     if not names and copies > 2:
         return Verdict.GRAIN, evidence
@@ -162,6 +175,17 @@ def judge(
     if copies == 2 * keys and answer["apart_from_amounts"] == keys and not doubt.sums_them:
         return Verdict.RESTATED, evidence
     return Verdict.GRAIN, evidence if doubt.is_usual else None
+
+
+def _unique_ids(tracer: Tracer, table: Relation, repeated: set[str]) -> list[list[str]]:
+    """Columns that are named like an id, and that no two rows share."""
+    skipped = repeated | bookkeeping(tracer, table)
+    ids = [name for name in table.columns if _AN_ID.search(name) and name not in skipped]
+    if not (ids := ids[:_MOST_IDS]):
+        return []
+    sizes = numbered((count_distinct(column(name)) for name in ids), "id_")
+    answer = tracer.ask(Rows(table).select({"n": count(), **sizes}))
+    return [[name] for name, at in zip(ids, sizes, strict=True) if answer[at] == answer["n"]]
 
 
 def _exemption(tracer: Tracer, rows: Rows, key: Sequence[Expr]) -> Evidence | None:

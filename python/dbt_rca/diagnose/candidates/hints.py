@@ -74,3 +74,11 @@ CLOSED_VERSIONS = Alternative(
     story="Or the filter is right, and the snapshot's input should still hold those rows.",
     settled_by="Were they deleted on purpose?",
 )
+SIMPLY_WRONG = Alternative(
+    story="Or those values are simply wrong, as so few have changed.",
+    settled_by="Do those rows come from one sender?",
+)
+A_CLOCK_IS_OFF = Alternative(
+    story="Or a clock is off in more of that load, and only these rows show it.",
+    settled_by="Has the sender changed its time zone?",
+)

@@ -146,7 +146,11 @@ class _Runs:
                 found = self._outdated(why)
                 origin = structs.replace(found.origin, commit=change.commit)
                 trail = found.trail.showing(shown)
-                return replace(found, origin=origin, trail=trail, ground=Ground.EARLIER_STATE)
+                found = replace(found, origin=origin, trail=trail, ground=Ground.EARLIER_STATE)
+                if change.node == self.node.id:
+                    return found
+                story = "Or that change is the mistake, and the stored rows are right."
+                return found.or_else(story, "Is the change meant to reach past rows?")
         return None
 
     def was_right(self, cure: Cure) -> Evidence | None:
@@ -263,7 +267,12 @@ class _Runs:
         )
         found, behind = self._told(Cause.OUTDATED_TABLE, why, fix), self._at_issue(self._defined)
         if are_gone:
-            return found
+            flow = Flow(tracer.graph, self._defined, tracer.models.definition)
+            joins = (j for s in flow.steps for j in s.body.args.get("joins") or ())
+            if all(join.side for join in joins):
+                return found
+            story = "Or those rows are right, and a table that it joins has lost their partners."
+            return found.or_else(story, "Were the rows that they refer to deleted on purpose?")
         if any(of_the_latest_load(tracer, home) for home in homes_of(tracer, behind)):
             return replace(found, rows=behind, columns=())
         return found.or_else(by_hand, question)

@@ -1,5 +1,6 @@
 """What is new in each source's latest load, whatever SQL lies between it and the failure."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -16,12 +17,14 @@ from dbt_rca.domain.reading import QueryFailed
 from dbt_rca.sql.build import (
     Expr,
     all_of,
+    any_of,
     as_double,
     column,
     count_if,
     fails,
     greatest,
     is_null,
+    least,
     when,
 )
 from dbt_rca.sql.columns import lineage
@@ -30,9 +33,10 @@ from dbt_rca.sql.relations import Stored
 from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.refs import bookkeeping, loading_of
 from dbt_rca.trace.samples import tested_columns
-from dbt_rca.trace.tracer import Tracer
+from dbt_rca.trace.tracer import Answer, Tracer
 from dbt_rca.worlds.values import is_type
 
+_COUNTS_UP = re.compile(r"(^|_)(id|key|no|number|seq)$", re.IGNORECASE)
 _MOST_SOURCES = 4
 _MOST_COLUMNS = 20
 _SCALES = 1.5
@@ -78,6 +82,8 @@ def _changes(tracer: Tracer, new: Rows, names: Sequence[str], trail: Trail) -> I
                 size = exp.Abs(this=as_double(value))
                 logged = exp.Ln(this=when(all_of(within, size > 0), size))
                 measures[f"{age}_size_{at}"] = exp.Avg(this=logged)
+                measures[f"{age}_least_{at}"] = least(when(within, as_double(value)))
+                measures[f"{age}_most_{at}"] = greatest(when(within, as_double(value)))
                 measures[f"{age}_negative_{at}"] = count_if(all_of(within, value < 0))
     flagged = Rows(table).select({**{n: column(n) for n in names}, is_new.name: new.condition})
     answer = tracer.ask(Rows(tracer.graph.define("rca_loads", flagged)).select(measures))
@@ -96,7 +102,30 @@ def _changes(tracer: Tracer, new: Rows, names: Sequence[str], trail: Trail) -> I
                 distortion = rescaled_numbers(tracer, negative, fails(new.condition), name)
                 doubted = trail.forking(hints.RIGHT_VALUES)
                 yield from [distortion.finding(tracer, doubted)] if distortion else []
+            if (far := _far_out(answer, at, new, name)) and not has_moved:
+                doubted = trail.forking(hints.RIGHT_VALUES)
+                found = arrived_bad(tracer, far, [name], Cause.BAD_VALUE_IN_SOURCE, (), doubted)
+                yield found.with_second_cure()
         if answer[f"new_null_{at}"] and not answer[f"old_null_{at}"]:
             nulls, doubted = new.where(is_null(column(name))), trail.forking(hints.RIGHT_VALUES)
             found = arrived_bad(tracer, nulls, [name], Cause.NULL_IN_SOURCE, (), doubted)
             yield found.with_second_cure()
+
+
+def _far_out(answer: Answer, at: int, new: Rows, name: str) -> Rows | None:
+    """Beyond the range of the earlier loads by more than its width, or below zero as none was."""
+    ends = [answer[f"{age}_{end}_{at}"] for age in ("old", "new") for end in ("least", "most")]
+    if None in ends or _COUNTS_UP.search(name):
+        return None
+    low, high, new_low, new_high = ends
+    width = (high - low) or abs(high)
+    if not (new_high > high + width or new_low < low - width or new_low < 0 <= low):
+        return None
+    old = Rows(new.relation, fails(new.condition))
+    value = column(name)
+    least_old, most_old = (
+        exp.Subquery(this=old.select({"v": f(value)})) for f in (least, greatest)
+    )
+    span = exp.paren(most_old - least_old)
+    below_zero = all_of(value < 0, least_old >= 0)
+    return new.where(any_of(value > most_old + span, value < least_old - span, below_zero))

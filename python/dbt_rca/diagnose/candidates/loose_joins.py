@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from dbt_rca.diagnose.candidates.candidate import Candidate
+from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
 from dbt_rca.diagnose.candidates.grain import is_declared_unique
+from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.reading import QueryFailed
 from dbt_rca.sql.build import Expr, all_of, column, column_names, count, swapped
 from dbt_rca.sql.relations import Input, Select
-from dbt_rca.sql.rows import Joined
+from dbt_rca.sql.rows import Joined, Rows
 from dbt_rca.trace.refs import bookkeeping, is_own_key
 from dbt_rca.trace.tracer import Tracer
 
@@ -60,6 +61,24 @@ def too_loose(
             return found.or_else(story, f"May {other} have a row for each {way.added}?")
         return found
     return None
+
+
+def with_an_open_end(tracer: Tracer, step: Select, trail: Trail) -> Iterator[Candidate]:
+    """Each range join that takes both ends, for when no repeated key points at one."""
+    model = tracer.name_of(step)
+    for item in (item for item in step.inputs if item.join and item.relation):
+        for way in _open_ends(step, item):
+            why = f"{model} joins on {tracer.show(way.condition)}, so an end is in two ranges"
+            yield Candidate(
+                cause=Cause.JOIN_FAN_OUT,
+                category=Category.LOGIC,
+                origin=tracer.origin(step, item.join),
+                trail=trail.saying(why),
+                rows=Rows(item.relation) if item.relation else None,
+                cure={step: tracer.graph.rewrite(step, way.made_in(step.body))},
+                cure_claim=f"with {tracer.show(way.instead)}",
+                next_step=f"Leave one end of the range out of the join in {model}.",
+            ).or_else("Or both ends count, and two ranges overlap.", "Is a range's end part of it?")
 
 
 def _open_ends(step: Select, item: Input) -> Iterator[_Narrowing]:

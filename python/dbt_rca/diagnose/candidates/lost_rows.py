@@ -6,12 +6,13 @@ from sqlglot import exp
 
 from dbt_rca.diagnose.candidates import hints
 from dbt_rca.diagnose.candidates.bad_input import arrived_bad
-from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
+from dbt_rca.diagnose.candidates.candidate import Candidate, Rival, Trail
 from dbt_rca.diagnose.candidates.complaints import failed_lookup, plainly
 from dbt_rca.diagnose.candidates.dangling import Reference
 from dbt_rca.diagnose.candidates.dropping import dropped_by
 from dbt_rca.diagnose.candidates.lack import Orphans
 from dbt_rca.diagnose.candidates.loads import came_later, is_confined
+from dbt_rca.diagnose.candidates.outliers import odd_one_out
 from dbt_rca.diagnose.candidates.phrases import from_batches, some_values
 from dbt_rca.diagnose.candidates.spelling import Oddity, oddity
 from dbt_rca.diagnose.candidates.value_walk import ValueWalk
@@ -84,12 +85,12 @@ def _lacking_partner(
     )
     if other is None or other.relation is None:
         return []
-    if short := _spine_that_ends(tracer, other.relation, dropped):
+    if short := _spine_that_ends(tracer, loss, other.relation, dropped):
         return [short]
     if reference := Reference.between(tracer, step, loss.item, other):
         cure = orphans.cure(tracer) if orphans else dropped.cure
         if found := reference.dangling(loss.rows, dropped.trail, values, cure):
-            return found
+            return [_or_the_join(tracer, each, dropped) for each in found]
     # A row needs no children, and no parent where its key may be null.
     if reference.is_optional() if reference else Reference.between(tracer, step, other, loss.item):
         return []
@@ -98,12 +99,28 @@ def _lacking_partner(
     return [dropped.or_else(story, f"May a row have no {name}?")]
 
 
-def _spine_that_ends(tracer: Tracer, partner: Relation, dropped: Candidate) -> Candidate | None:
+def _or_the_join(tracer: Tracer, found: Candidate, dropped: Candidate) -> Candidate:
+    """A seed is kept by hand, so it lags behind any new key, and SQL may have to allow for that."""
+    node = tracer.project.nodes.get(found.origin.node or "")
+    if not (node and node.kind == "seed" and found.cause.is_an_absence):
+        return found
+    story = f"Or the join should keep the rows that {node.label} does not know yet."
+    return found.against(Rival(dropped.as_rival(story, f"Must {node.label} list them all?").told))
+
+
+def _spine_that_ends(
+    tracer: Tracer, loss: Loss, partner: Relation, dropped: Candidate
+) -> Candidate | None:
     """A series that reads no table is there to cover every row, so the join is not at fault."""
     flow = Flow(tracer.graph, partner, tracer.models.definition)
     series = (s for s in flow.steps if s.body.find(exp.GenerateSeries, exp.GenerateDateArray))
     if flow.leaves or (spine := next(series, None)) is None:
         return None
+    read = [c.name for c in loss.step.columns_in(loss.operator) if c.table == loss.item.alias]
+    lost = loss.lost(tracer.graph)
+    beyond = (odd_one_out(tracer, lost, [column(name)]) for name in read)
+    if not all(beyond):
+        return None  # Rows that are not lost reach as far.
     name = tracer.name_of(spine)
     return replace(
         dropped,

@@ -26,6 +26,7 @@ from dbt_rca.sql.rows import Joined
 
 # These can be null when no column is, or hide a null.
 _DECIDING = (exp.Column, exp.Case, exp.If, exp.Coalesce, exp.TryCast, exp.Try, exp.Nullif)
+_MISSPELT = {Oddity.GARBLED: "garbled values", Oddity.RESPELLED: "labels in another spelling"}
 _OWN_ROWS = (*_DECIDING, exp.AggFunc, exp.Window, exp.Query)
 
 
@@ -138,8 +139,9 @@ def unhandled(
         item = step.input(read[0].table)
         rows = falling.rows_of(tracer.graph, item) if item.relation else None
         strange = oddity(tracer, falling, read, deciding(case))
-        if strange is Oddity.GARBLED:
-            why = f"the case for {walk.columns[0]} in {tracer.name_of(step)} meets garbled values"
+        if strange in _MISSPELT:
+            meets = f"meets {_MISSPELT[strange]}"
+            why = f"the case for {walk.columns[0]} in {tracer.name_of(step)} {meets}"
             onward = walk.on(walk.trail.saying(why).forking(hints.RIGHT_VALUES))
             return findings + onward.seeking(Cause.BAD_VALUE_IN_SOURCE).explain(falling, read[0])
         values = f" {some_values(tracer, rows, names)}" if rows else ""
@@ -149,12 +151,11 @@ def unhandled(
         is_new = not (rows and is_ordinary(tracer, rows, names))
         # One row makes no new kind of thing.
         is_lone = strange is Oddity.NEW_LABEL and sizes["input_has_a_value"] == 1
-        may_be_a_slip = is_lone or strange is Oddity.RESPELLED
         new = f"the new {listed(names)} in {model}, or correct it in the source"
         findings.append(
             replace(
                 found,
-                trail=walk.trail.saying(why).forking(hints.BAD_ROWS, when=is_new and may_be_a_slip),
+                trail=walk.trail.saying(why).forking(hints.BAD_ROWS, when=is_new and is_lone),
                 rows=rows,
                 columns=tuple(names),
                 cure={step: cure},

@@ -131,6 +131,10 @@ def arrived_twice(
         trail = trail.forking(hints.ITS_GRAIN)
     elif has_new_ids and not (is_lookup or resent or _is_its_key(tracer, table, key)):
         others = [name for name in copies.differing if not is_own_key(name, table.label)]
+        if reader and all(map(_is_a_reference, spelled)) and any(map(_is_a_reference, others)):
+            why = f"{held}, and each is a thing of its own: {copies.likeness}"
+            found = replace(at_its_grain(reader, trail, why), rows=rows)
+            return replace(found, trail=found.trail.forking(hints.BAD_ROWS))
         trail = trail.forking(hints.THINGS_OF_THEIR_OWN, when=bool(others))
     return Candidate(
         cause=Cause.DUPLICATE_LOOKUP_ROW if is_lookup else cause,
@@ -167,6 +171,14 @@ def _kept_versions(tracer: Tracer, rows: Rows, key: Sequence[Expr], copies: _Cop
     return None
 
 
+def _is_a_reference(name: str) -> bool:
+    return _in_words(name).endswith(("_id", "_key"))
+
+
+def _in_words(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
 def _is_its_key(tracer: Tracer, table: Relation, key: Sequence[Expr]) -> bool:
     is_named = any(is_own_key(name, table.label) for name in column_names(*key))
     return is_named or is_declared_unique(tracer, table, key)
@@ -176,7 +188,7 @@ def _may_be_its_grain(tracer: Tracer, rows: Rows, key: Sequence[Expr], copies: _
     """Nothing says that the key is unique, and the rows differ in what could name or date them."""
     if _is_its_key(tracer, rows.relation, key) or version_columns(copies.differing):
         return False
-    return any(_NAMES_A_ROW.search(name.lower()) for name in copies.differing)
+    return any(_NAMES_A_ROW.search(_in_words(name)) for name in copies.differing)
 
 
 def _finer_grain(

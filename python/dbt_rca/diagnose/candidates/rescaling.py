@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.candidates import hints
 from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
 from dbt_rca.diagnose.candidates.distortions import Distortion
 from dbt_rca.diagnose.candidates.time_shifts import shifted_time
@@ -43,7 +44,7 @@ def rescaled_batch(tracer: Tracer, found: Candidate, bad: Rows, *names: str) -> 
         return None
     whole = Rows(table, keyed(batch, bad.keys(tracer.graph, batch)))
     others = fails(whole.condition)
-    rescaled = (rescaled_numbers(tracer, whole, others, name) for name in names)
+    rescaled = (rescaled_numbers(tracer, whole, others, name, fewest=2) for name in names)
     distortion = shifted_time(tracer, whole, others, names) or next(filter(None, rescaled), None)
     return distortion.finding(tracer, found.trail) if distortion else None
 
@@ -63,18 +64,13 @@ def rescaled_part(tracer: Tracer, trail: Trail, bad: Rows, *names: str) -> Candi
         answer = tracer.ask(bad.select(sizes))
         if answer["fitting"] == answer["n"] and answer["values"] > 1:
             words = distortion.words.replace("in every row", f"in {answer['n']:,} rows")
-            return (
-                replace(distortion, words=words)
-                .finding(tracer, trail)
-                .or_else(
-                    "Or those values are simply wrong, as the rest of their batch has not changed.",
-                    "Do those rows come from one sender?",
-                )
-            )
+            return replace(distortion, words=words, doubt=hints.SIMPLY_WRONG).finding(tracer, trail)
     return None
 
 
-def rescaled_numbers(tracer: Tracer, rows: Rows, usual: Expr, name: str) -> Distortion | None:
+def rescaled_numbers(
+    tracer: Tracer, rows: Rows, usual: Expr, name: str, fewest: int = _FEWEST_ROWS
+) -> Distortion | None:
     """Compares the rows with the usual ones of their table."""
     table = rows.relation
     kind = tracer.type_of(table, name) if isinstance(table, Stored) else None
@@ -94,7 +90,7 @@ def rescaled_numbers(tracer: Tracer, rows: Rows, usual: Expr, name: str) -> Dist
     }
     answer = tracer.ask(select(measures, flagged).group_by(column("is_suspect")))
     sides = {bool(record["is_suspect"]): record for record in answer.records}
-    if len(sides) < 2 or sides[True]["n"] < _FEWEST_ROWS:
+    if len(sides) < 2 or sides[True]["n"] < fewest:
         return None
     mine, theirs = sides[True], sides[False]
     undone: exp.Expr
@@ -114,6 +110,7 @@ def rescaled_numbers(tracer: Tracer, rows: Rows, usual: Expr, name: str) -> Dist
         words=f"{words} in every row",
         undone=undone,
         evidence=answer.evidence(f"Sign and size of {name} in those rows, and usually", shown),
+        doubt=hints.SIMPLY_WRONG if mine["n"] < _FEWEST_ROWS else None,
     )
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.candidates import hints
 from dbt_rca.diagnose.candidates.distortions import Distortion
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.incident import Row
@@ -24,7 +25,7 @@ _FEWEST_ROWS = 3
 _MOST_HOURS = 14
 _MOST_WITNESSES = 6
 _TIME_OF_DAY = "the time of day"
-_TIMES = exp.DataType.TEMPORAL_TYPES - {
+TIMES = exp.DataType.TEMPORAL_TYPES - {
     exp.DataType.Type.DATE,
     exp.DataType.Type.TIME,
     exp.DataType.Type.TIMETZ,
@@ -58,13 +59,13 @@ def shifted_time(
     """
     table = rows.relation
     assert isinstance(table, Stored)
-    times = [n for n in table.columns if (t := tracer.type_of(table, n)) and t.is_type(*_TIMES)]
+    times = [n for n in table.columns if (t := tracer.type_of(table, n)) and t.is_type(*TIMES)]
     shifts = (
         _shift(tracer, rows, usual, name, [n for n in times if n != name], spans_days)
         for name in names
         if name in times
     )
-    return max(filter(None, shifts), key=lambda shift: shift.is_sure, default=None)
+    return max(filter(None, shifts), key=lambda shift: shift.doubt is None, default=None)
 
 
 def _shift(
@@ -116,7 +117,7 @@ def _shift(
         ),
         undone=column(name) - span if hours > 0 else column(name) + span,
         evidence=answer.evidence(f"How far {name} moved in those rows", shown),
-        is_sure=len(agreeing) > 1 or clock in agreeing,
+        doubt=None if len(agreeing) > 1 or clock in agreeing else hints.ONE_WITNESS,
     )
 
 

@@ -22,6 +22,8 @@ from dbt_rca.sql.relations import Relation, Select, SetOperation, Stored
 from dbt_rca.sql.rows import Joined, Rows, branch_rows, joined_behind
 from dbt_rca.worlds.values import is_type
 
+_NESTED = exp.DataType.NESTED_TYPES | {exp.DType.JSON, exp.DType.VARIANT}
+
 
 class BadValues(ValueWalk):
     def at_source(self, stored: Stored) -> list[Candidate]:
@@ -33,6 +35,8 @@ class BadValues(ValueWalk):
         if self.complaint or self.cause is not Cause.BAD_VALUE_IN_SOURCE or not self.stood_out:
             return False
         kinds = exp.DataType.NUMERIC_TYPES | exp.DataType.TEMPORAL_TYPES
+        if any(is_type(self.tracer, stored, name, _NESTED) for name in self.columns):
+            return True  # Another of its fields may say why.
         if not all(is_type(self.tracer, stored, name, kinds) for name in self.columns):
             return False
         odd = odd_one_out(self.tracer, self.rows, list(map(column, self.columns)))

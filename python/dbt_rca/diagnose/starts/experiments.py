@@ -16,6 +16,7 @@ from dbt_rca.diagnose.candidates.defect import outdated_table
 from dbt_rca.diagnose.candidates.differences import differences
 from dbt_rca.diagnose.candidates.duplicates import Duplicates
 from dbt_rca.diagnose.candidates.latest_loads import changes_in_the_latest_loads
+from dbt_rca.diagnose.candidates.loose_joins import with_an_open_end
 from dbt_rca.diagnose.candidates.lost_rows import why_lost
 from dbt_rca.diagnose.candidates.symptom import Symptom
 from dbt_rca.diagnose.candidates.unlisted_values import unlisted_values
@@ -137,6 +138,7 @@ def _joins(symptom: Symptom, step: Relation, trail: Trail) -> Trials:
             yield _cured(symptom, walk.among(Joined(step, exp.true()), key))
         else:
             yield []
+    yield from (_cured(symptom, [found]) for found in with_an_open_end(tracer, step, trail))
 
 
 def _one_match_cures(symptom: Symptom, step: Select, item: Input) -> bool:

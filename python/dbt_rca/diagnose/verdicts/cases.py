@@ -67,6 +67,11 @@ class Cases:
         shown = [pair for pair in there if pair[1].is_cured or pair[1].is_proven]
         return sorted(shown, key=lambda pair: not pair[1].is_proven)
 
+    def doubted_in(self, node_ids: Collection[str]) -> list[tuple[Case, Candidate]]:
+        best = ((case, _surest(case)[1]) for case in self._cases.values())
+        there = [(case, found) for case, found in best if found.origin.node in node_ids]
+        return [pair for pair in there if pair[1].confidence is Confidence.LIKELY]
+
     def incidents(self, others: Iterable[Incident]) -> list[Incident]:
         """With the incidents that were not traced, each joined to the same fault if that was."""
         found = {fault: self._incident(fault, case) for fault, case in self._cases.items()}
@@ -80,8 +85,7 @@ class Cases:
         return [
             fault_of(self._tracer, seen.finding, seen.where.homes, seen.node)
             for seen in traced
-            if seen.finding
-            and (seen.severity == "error" or seen.finding.cause is not Cause.UNKNOWN)
+            if seen.finding and (seen.severity == "error" or not seen.finding.is_unexplained)
         ]
 
     def _incident(self, fault: str, case: Case) -> Incident:

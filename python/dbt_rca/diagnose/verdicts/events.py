@@ -11,6 +11,7 @@ from dbt_rca.domain.incident import Incident, SourceRef
 from dbt_rca.domain.project import Project
 
 _ONE_DELIVERY = timedelta(hours=1)
+_IN_EVERY_COLUMN = (Cause.BAD_VALUE_IN_SOURCE, Cause.UNIT_CHANGE, Cause.SIGN_FLIP, Cause.TIME_SHIFT)
 
 
 def one_for_each_event(project: Project, incidents: Iterable[Incident]) -> list[Incident]:
@@ -34,6 +35,10 @@ def _are_one_event(project: Project, a: Incident, b: Incident) -> bool:
     if a.cause is Cause.REDELIVERED_BATCH:
         both_copies = list(zip(a.source_refs[:2], b.source_refs[:2], strict=False))
         return len(both_copies) == 2 and all(_came_together(*pair) for pair in both_copies)
+    if ours is theirs and a.cause in _IN_EVERY_COLUMN:
+        return bool(a.source_refs) and a.source_refs == b.source_refs
+    if a.cause is Cause.LATE_DATA:
+        return True
     return a.cause is Cause.MISSING_DATA and all(map(_is_an_outage, (a, b)))
 
 
@@ -51,15 +56,17 @@ def _is_an_outage(incident: Incident) -> bool:
 
 def _joined(project: Project, first: Incident, second: Incident) -> Incident:
     also = f"{project.label(second.began_in[0])} shows the same: {second.because[-1]}"
+    elsewhere = [node for node in second.began_in if node not in first.began_in]
+    do_the_same = f" Do the same for {project.label(elsewhere[0])}." if elsewhere else ""
     return replace(
         first,
         because=(*first.because, also),
         confidence=max(first.confidence, second.confidence, key=list(Confidence).index),
         severity="error" if "error" in (first.severity, second.severity) else "warning",
-        other_sources=(*first.other_sources, *second.began_in),
+        other_sources=(*first.other_sources, *elsewhere),
         alternatives=tuple(dict.fromkeys((*first.alternatives, *second.alternatives))),
-        source_refs=(*first.source_refs, *second.source_refs),
+        source_refs=(*first.source_refs, *(second.source_refs if elsewhere else ())),
         symptoms=tuple(dict.fromkeys((*first.symptoms, *second.symptoms))),
         evidence=(*first.evidence, *second.evidence),
-        next_step=f"{first.next_step} Do the same for {project.label(second.began_in[0])}.",
+        next_step=first.next_step + do_the_same,
     )

@@ -17,7 +17,7 @@ def fault_of(
 ) -> Fault:
     origin = tracer.project.nodes.get(found.origin.node or "")
     keeps_history = origin is not None and origin.keeps_history
-    is_echo, is_unknown = found.cause.is_an_echo, found.cause is Cause.UNKNOWN
+    is_echo, is_unknown = found.cause.is_an_echo, found.is_unexplained
     bad = (
         list(_bad_rows(tracer, found, homes or ())) if found.blames_rows and not is_unknown else []
     )
@@ -28,8 +28,9 @@ def fault_of(
         origin=found.origin.node,
         shown_in=shown_in,
         bad=tuple(bad),
-        lacks_rows=found.cause.is_an_absence,
-        is_in_code=found.category in (Category.LOGIC, Category.CONFIGURATION) and not is_echo,
+        lacks_rows=found.cause.is_an_absence and not is_unknown,
+        is_in_code=found.category in (Category.LOGIC, Category.CONFIGURATION)
+        and not (is_echo or is_unknown),
         is_proven=found.is_proven,
         cure=found.cure or _without_the_failing_rows(tracer, found),
         drops_rows=found.cause in (Cause.ROWS_DROPPED, Cause.DATE_BOUNDARY),

@@ -19,7 +19,12 @@ from dbt_rca.diagnose.starts.experiments import by_experiment
 from dbt_rca.diagnose.starts.statements import ROW_CAUSES, rows_behind_error
 from dbt_rca.diagnose.symptoms import severity_of, statement_of, unexplained
 from dbt_rca.diagnose.verdicts.cases import Cases, FailedCheck
-from dbt_rca.diagnose.verdicts.known_faults import came_after, known_fault
+from dbt_rca.diagnose.verdicts.known_faults import (
+    KnownFault,
+    came_after,
+    known_fault,
+    of_the_same_rows,
+)
 from dbt_rca.diagnose.verdicts.triggers import with_its_load
 from dbt_rca.diagnose.verdicts.undoing import CodeChanges
 from dbt_rca.diagnose.verdicts.weighing import Weighing
@@ -69,6 +74,13 @@ def inquire(
 def _require_unchanged(symptom: Symptom) -> None:
     if symptom.has_gone():
         raise Untraceable("the test passes now, so the data has changed during the diagnosis")
+
+
+def _explained_since(
+    cases: Cases, symptom: Symptom, findings: Sequence[Candidate]
+) -> KnownFault | None:
+    is_unexplained = all(found.is_unexplained for found in findings)
+    return known_fault(cases, symptom) if is_unexplained else None
 
 
 def _verdicts(findings: Sequence[Candidate]) -> set[object]:
@@ -169,25 +181,34 @@ class _Inquiry:
             return
 
         def settle() -> None:
-            if later := came_after(self.cases, symptom, findings):
+            later = _explained_since(self.cases, symptom, findings) or came_after(
+                self.cases, symptom, findings
+            )
+            if later := later or of_the_same_rows(self.cases, symptom, findings):
                 later.take(seen)
                 return
             for found in findings:
                 self.cases.add(_share_of(seen, symptom, result, found, findings), [found])
 
-        # A table may only look outdated through a fault that another failure has yet to show.
-        if any(found.cause is Cause.OUTDATED_TABLE for found in findings):
+        # It may be the echo of a fault that another failure has yet to show.
+        if any(found.cause is Cause.OUTDATED_TABLE or found.is_unexplained for found in findings):
             self._postponed.append((result, settle))
         else:
             settle()
 
     def _findings(self, symptom: Symptom, result: NodeResult) -> Sequence[Candidate]:
-        walked = symptom.tried(into_snapshots(self._tracer, findings_for(symptom, result)))
+        def walk() -> list[Candidate]:
+            return symptom.tried(into_snapshots(self._tracer, findings_for(symptom, result)))
+
+        with self._tracer.searching() as glances:
+            walked = walk()
+        if glances and not all(found.is_cured for found in walked):
+            walked = walk()  # The other keys may have a cause of their own.
         first = walked[0].trail if walked else Trail()
         start = Trail(evidence=first.evidence[:1], tables=first.tables[:1])
         weighed = self._weigher(symptom)
         findings = weighed(misloaded_seed(symptom, start) or walked)
-        if all(found.is_open for found in findings):
+        if all(found.is_open for found in findings) and not symptom.has_gone():
             other = weighed(by_experiment(symptom, start))
             is_better = any(found.is_proven for found in other) or not any(
                 found.is_cured for found in findings

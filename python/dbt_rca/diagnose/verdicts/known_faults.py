@@ -1,6 +1,7 @@
 """Whether a failure belongs to a fault that is already known, and needs no tracing of its own."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -10,7 +11,10 @@ from dbt_rca.diagnose.candidates.symptom import Symptom
 from dbt_rca.diagnose.verdicts.cases import Case, Cases, FailedCheck
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.incident import Evidence
+from dbt_rca.domain.reading import ReadError
+from dbt_rca.sql.flatten import Untraceable
 from dbt_rca.sql.rows import Rows
+from dbt_rca.trace.homes import homes_of
 from dbt_rca.trace.tracer import Tracer
 
 _KNOWN_FAULTS_TRIED = 3
@@ -71,6 +75,34 @@ def came_after(cases: Cases, symptom: Symptom, findings: Sequence[Candidate]) ->
         is_a_fault_today = found.is_proven and found.at_the_table is None
         if is_a_fault_today and (shown := stored_before(symptom, findings[0], found.cure)):
             return KnownFault([case], found, shown, is_enough=True)
+    return None
+
+
+def of_the_same_rows(
+    cases: Cases, symptom: Symptom, findings: Sequence[Candidate]
+) -> KnownFault | None:
+    """Nothing explains the failure, and the few rows behind it include those of a fault in doubt.
+
+    The cure of such a fault is only one of several, so it need not end this failure too.
+    """
+    tracer = symptom.tracer
+    doubted = cases.doubted_in(set(tracer.project.ancestors(symptom.node.id)))
+    if not (doubted and all(found.is_unexplained for found in findings)):
+        return None
+    with suppress(ReadError, Untraceable):
+        ours = {home.relation: home for home in homes_of(tracer, Rows(symptom.failing))}
+        for case, found in doubted[:_KNOWN_FAULTS_TRIED]:
+            for theirs in (home for seen in case for home in seen.where.homes or ()):
+                if (home := ours.get(theirs.relation)) is None:
+                    continue
+                answer = tracer.counts(
+                    behind_it=home.count(),
+                    at_fault=home.where(theirs.condition).count(),
+                    all_rows=Rows(home.relation).count(),
+                )
+                if answer["at_fault"] and answer["behind_it"] * 4 <= answer["all_rows"]:
+                    claim = f"{symptom.node.name} fails on the same rows of {home.relation.label}"
+                    return KnownFault([case], found, answer.evidence(claim), is_enough=True)
     return None
 
 

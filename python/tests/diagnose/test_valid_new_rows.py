@@ -1,0 +1,72 @@
+"""Rows that are unlike any before, and may be right all the same."""
+
+import pytest
+
+from support.diagnosing import BY_FILE, errored, only, refs, shop, verdict
+
+
+@pytest.mark.parametrize(
+    ("label", "value", "expected"),
+    [
+        ("op", "delete", ("unhandled-case", "mart", "likely")),
+        ("till", "second", ("null-in-source", "raw.log", "likely")),
+        ("op", "usual", ("null-in-source", "raw.log", "proven")),
+    ],
+)
+def test_nulls_in_the_first_rows_of_a_kind(label, value, expected):
+    w = shop()
+    w.source(
+        "log",
+        f"select id, if(id > 36, '{value}', 'usual') as {label}, if(id > 37, null, cents) as cents,"
+        " file, loaded_at from raw.orders",
+        **BY_FILE,
+    )
+    w.model("mart", "select id, cents from {log}")
+    w.test("not_null", "mart", "cents")
+    found = only(w)
+    assert (verdict(found), refs(found)) == (expected, {("day3.csv",): 2})
+
+
+def test_a_load_that_comes_again_under_new_ids_is_no_grain():
+    w = shop(
+        "insert into {orders} select * replace (id + 100 as id, 'again.csv' as file,"
+        " loaded_at + interval 1 day as loaded_at) from {orders} where file = 'day3.csv'"
+    )
+    w.model(
+        "mart",
+        "select o.id, o.cents, c.email from {orders} o join {customers} c on c.id = o.customer_id",
+    )
+    w.singular("once", "select email, cents from {mart} group by 1, 2 having count(*) > 1")
+    assert verdict(only(w))[:2] == ("redelivered-batch", "raw.orders")
+
+
+@pytest.mark.parametrize(
+    ("second", "expected"),
+    [
+        ("'m9', 3, 'ann'", ("join-fan-out", "mart")),
+        ("'m3', 3, 'u3'", ("duplicate-lookup-row", "raw.logins")),
+    ],
+    ids=["another-event", "the-same-event"],
+)
+def test_events_with_ids_of_their_own_may_share_a_key(second, expected):
+    w = shop()
+    w.source(
+        "logins",
+        "select 'm' || i as message_id, i as customer_id, 'u' || i as name from range(1, 9) t(i)",
+    )
+    w.execute(f"insert into {{logins}} values ({second})")
+    w.model("mart", "select o.id, l.name from {orders} o left join {logins} l using (customer_id)")
+    w.test("unique", "mart", "id")
+    assert verdict(only(w))[:2] == expected
+
+
+@pytest.mark.parametrize(
+    ("ran_before", "expected"),
+    [(True, ("schema-change", "raw.prices")), (False, ("sql-error", "mart"))],
+)
+def test_a_field_that_a_struct_has_lost(ran_before, expected):
+    w = shop()
+    w.source("prices", "select {'net': 1} as price")
+    w.model("mart", "select price.amount from {prices}", built=False)
+    message = 'Binder Error: Could not find key "amount" in struct'
+    assert verdict(errored(w, "mart", message, ran_before=ran_before))[:2] == expected
