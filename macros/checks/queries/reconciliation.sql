@@ -25,7 +25,7 @@ rca_failures as (
         when not {{ is_odd('rca_model_value') }} then 'upstream.' when {{ is_odd('rca_upstream_value') }} then 'on both sides.' else 'in the model.' end
       when 'all_null' then rca_column || ' is null in every row ' || case
         when rca_model_sum is not null then 'upstream.' when rca_upstream_sum is null then 'on both sides.' else 'of the model.' end
-      else {{ dbt_rca._sentence('The model has {} here, and upstream has {}.', dbt_rca._counted('rca_model_rows'), dbt_rca._text('rca_upstream_rows')) }}
+      else {{ dbt_rca._sentence('The model has {} here, and upstream has {}.', dbt_rca._counted('rca_model_rows'), dbt_rca._rounded('rca_upstream_rows')) }}
     end as rca_detail
   from (
     select

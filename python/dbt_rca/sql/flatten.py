@@ -39,6 +39,10 @@ def parse_query(sql: str, graph: Graph) -> exp.Query:
     queries = [s for s in statements if isinstance(s, exp.Query)]
     if len(queries) != 1:
         raise Untraceable("its SQL is not one query")
+    # sqlglot reads every cast of Spark's as a `TryCast`, though since Spark 4 a plain one raises.
+    for cast in reversed(list(queries[0].find_all(exp.TryCast))):
+        if not cast.args.get("safe"):
+            cast.replace(exp.Cast(**cast.args))
     return queries[0]
 
 

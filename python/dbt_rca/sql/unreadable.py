@@ -27,7 +27,8 @@ def unreadable(operation: Expr, dialect: Dialect, message: str) -> Expr | None:
         return None
     value = operation.this
     if not isinstance(dialect, Postgres):
-        tried = exp.TryCast(**operation.copy().args) if is_cast else exp.Try(this=operation.copy())
+        copy = operation.copy()
+        tried = exp.TryCast(**copy.args | {"safe": True}) if is_cast else exp.Try(this=copy)
         return all_of(not_null(value), is_null(tried))
     # Postgres has no try_cast: numbers are known by their shape, and the rest by the error.
     quoted = [

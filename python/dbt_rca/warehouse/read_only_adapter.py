@@ -20,6 +20,12 @@ _READING_VERBS = {
     *("quote", "escape", "render", "format", "parse", "convert", "standardize", "nest", "build"),
     *("cache", "catalog", "external", "use", "uses", "disable", "compare", "warn", "verify"),
 }
+# Of Snowflake, Redshift and Databricks. With another adapter, such a verb might write.
+_HARMLESS = {
+    *("normalize_show_objects_result", "transform_show_tables_for_list_relations"),
+    *("combine_show_tables_and_function_relations", "compute_external_path", "has_dbr_capability"),
+    *("redact_credentials", "clean_sql", "yaml_quote_backtick_values", "resolve_file_format"),
+}
 _SENDING = ("execute", "add_query", "raw_execute")
 _SETTLED_BELOW = (*_SENDING, "ensure_transaction")
 _BEGIN_READ_ONLY = {"duckdb": "begin transaction read only", "postgres": "begin read only"}
@@ -27,7 +33,7 @@ _BEGIN_READ_ONLY = {"duckdb": "begin transaction read only", "postgres": "begin 
 
 def make_read_only(adapter: Any, home: Path, on_write: Callable[[], None]) -> None:
     """`on_write` hears of each write that is left out, in the thread that tried it."""
-    for name in {*adapter._available_, "submit_python_job"}:
+    for name in {*adapter._available_, "submit_python_job"} - _HARMLESS:
         reads = name in _SETTLED_BELOW or name.partition("_")[0] in _READING_VERBS
         if not reads and isfunction(getattr_static(adapter, name)):
             setattr(adapter, name, lambda *_, **__: on_write())

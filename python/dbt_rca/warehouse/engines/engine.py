@@ -75,19 +75,19 @@ class Engine:
     def swap(self, execute: Execute, swap: Swap) -> None:
         """The changes read the table, so they are staged where no other session sees them."""
         with self.transaction(execute):
-            for statement in self._staged(swap):
+            for statement in self._staged(swap, exp.to_table(_STAGED)):
                 execute(statement)
 
-    def _staged(self, swap: Swap) -> list[str]:
-        staged, goes = exp.to_table(_STAGED), exp.column(GOES, quoted=True)
+    def _staged(self, swap: Swap, staged: exp.Table) -> list[str]:
+        goes = exp.column(GOES, quoted=True)
         names = [exp.column(name) for name in swap.columns]
         outgoing = exp.select(exp.column(MARK, quoted=True)).from_(staged).where(goes.eq(1))
         incoming = exp.select(*names).from_(staged).where(goes.eq(0))
         return [
-            f"create temporary table {_STAGED} as {swap.changes}",
+            f"create temporary table {self.sql(staged)} as {swap.changes}",
             self.sql(exp.delete(swap.table, where=swap.mark.isin(query=outgoing))),
             self.sql(exp.insert(incoming, swap.table, columns=swap.columns)),
-            f"drop table {_STAGED}",
+            f"drop table {self.sql(staged)}",
         ]
 
     def _merge(self, execute: Execute, swap: Swap) -> None:

@@ -53,6 +53,8 @@ class Snowflake(Engine):
 
     def respell(self, query: exp.Expr, type_of: TypeOf) -> None:
         order_numberings(query)
+        _keep_from_raising(query, type_of)
+        _match_aliases(query)
 
     def text(self, value: exp.Expr, kind: str) -> exp.Expr:
         """A cast drops all that is finer than a millisecond."""
@@ -63,7 +65,10 @@ class Snowflake(Engine):
         return call("to_number", text, "X" * digits)
 
     def swap(self, execute: Execute, swap: Swap) -> None:
-        stage, *changes, clear = self._staged(swap)
+        """The staged table is named in full, since a session need not have a schema."""
+        staged = swap.table.copy()
+        staged.set("this", exp.to_identifier("rca_patch"))
+        stage, *changes, clear = self._staged(swap, staged)
         execute(stage)
         with self.transaction(execute):
             for statement in changes:
@@ -74,3 +79,24 @@ class Snowflake(Engine):
         """dbt's tables are transient, and `copy grants` keeps a schema's future grants off it."""
         execute(f"create transient table {self.sql(name)} clone {self.sql(table)} copy grants")
         return self.sql(name)
+
+
+def _keep_from_raising(query: exp.Expr, type_of: TypeOf) -> None:
+    """`try_cast` takes only text, so sqlglot writes a plain cast of what may be anything else."""
+    for tried in list(query.find_all(exp.TryCast)):
+        kind = type_of(tried.this)
+        if not tried.args.get("requires_string") and not (kind and kind.is_type("boolean")):
+            tried.set("this", exp.cast(tried.this, "text"))
+            tried.set("requires_string", True)
+    for guard in list(query.find_all(exp.Try)):
+        guard.this.set("safe", True)
+        guard.replace(guard.this)
+
+
+def _match_aliases(query: exp.Expr) -> None:
+    """Our subqueries' aliases are not quoted, so they turn into capitals, unlike `"q"."k"`."""
+    names = [alias.this for alias in query.find_all(exp.TableAlias) if alias.this]
+    plain = {name.name for name in names} - {name.name for name in names if name.quoted}
+    for column in query.find_all(exp.Column):
+        if column.table in plain:
+            column.args["table"].set("quoted", False)
