@@ -10,6 +10,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from dbt_rca.domain.errors import RcaError
 from dbt_rca.domain.project import Node, Project
 
 FILTER_MACRO = "macro.dbt_rca.filtered_source"
@@ -134,6 +135,11 @@ def sources_at(project: Project, relation: str) -> list[Node]:
 def can_hold(adapter: str | None) -> bool:
     """Holds have been run there. The package's `_can_hold` names the same adapters."""
     return adapter in (None, "duckdb", "postgres", "trino", "spark")
+
+
+def require_support(adapter: str | None) -> None:
+    if not can_hold(adapter):
+        raise RcaError("Rows can be held only on DuckDB, Postgres, Trino and Spark.")
 
 
 def obeys_holds(project: Project) -> bool:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from dbt_rca.dbt_io.profile import project_setting
 from dbt_rca.domain.errors import RcaError
-from dbt_rca.domain.holds import FILTER_MACRO, SOURCE_MACRO, obeys_holds
+from dbt_rca.domain.holds import FILTER_MACRO, SOURCE_MACRO, obeys_holds, require_support
 from dbt_rca.domain.project import Project
 from dbt_rca.onboarding.changes import Edit, read_text
 
@@ -13,6 +13,7 @@ _FILE = "dbt_rca_source.sql"
 
 def source_macro(project: Project, root: Path, package_files: list[Edit]) -> list[Edit]:
     """Raises `RcaError` where only the user can add it. `package_files` are about to be written."""
+    require_support(project.adapter)
     if FILTER_MACRO not in project.macros and not package_files:
         raise RcaError("The project's dbt_rca package cannot hold rows. Upgrade it.")
     if obeys_holds(project):

@@ -13,8 +13,7 @@ import msgspec
 from msgspec.structs import replace
 from sqlglot import exp
 
-from dbt_rca.domain.errors import RcaError
-from dbt_rca.domain.holds import Ledger, can_hold, key_of
+from dbt_rca.domain.holds import Ledger, key_of
 from dbt_rca.domain.reading import QueryFailed, Reader
 from dbt_rca.sql.build import as_text, count, named
 from dbt_rca.trace.holds import (
@@ -55,11 +54,6 @@ def recounted(reader: Reader, ledger: Ledger) -> Ledger:
             rows = int(reader.query(query.sql(reader.dialect))[0]["n"])
         rules.append(replace(rule, hold=replace(rule.hold, rows=rows)))
     return replace(ledger, rules=tuple(rules))
-
-
-def require_support(adapter: str | None) -> None:
-    if not can_hold(adapter):
-        raise RcaError("Rows can be held only on DuckDB, Postgres, Trino and Spark.")
 
 
 def save(writer: Writer, ledger: Ledger) -> None:

@@ -11,7 +11,7 @@ from dbt_rca.diagnose.run_context import GoodRun, RunContext
 from dbt_rca.domain.aftermath import Aftermath
 from dbt_rca.domain.compiling import Compiler
 from dbt_rca.domain.errors import RcaError
-from dbt_rca.domain.holds import Effect, Filter, Hold, Ledger
+from dbt_rca.domain.holds import Effect, Filter, Hold, Ledger, require_support
 from dbt_rca.domain.incident import Incident
 from dbt_rca.domain.invocation import Invocation
 from dbt_rca.domain.project import Node, Project
@@ -20,7 +20,7 @@ from dbt_rca.domain.run import Outcome, Run
 from dbt_rca.domain.run import Status as RunStatus
 from dbt_rca.quarantine.conditions import as_typed
 from dbt_rca.quarantine.culprits import Culprits, Proposal, culprits_of, proposals_for, text_of
-from dbt_rca.quarantine.ledgers import active_ledgers, require_support
+from dbt_rca.quarantine.ledgers import active_ledgers
 from dbt_rca.quarantine.preview import Change, Preview, Sizes
 from dbt_rca.quarantine.rules import with_count, with_rule
 from dbt_rca.sql.flatten import Untraceable
