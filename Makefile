@@ -34,14 +34,12 @@ test-services: .venv/.duckdb,dev,postgres,trino,gx,soda,browser,mcp ## Postgres,
 	profiles/with-servers $(ENGINES) $(PYTEST) -m services --engines $(ENGINES) \
 		--ignore integration_tests/conformance $(ARGS)
 
-test-engines: .venv/.duckdb,dev,postgres,spark,snowflake,bigquery,redshift .venv/pyspark ## The conformance suite
-	PATH="$(CURDIR)/$(BIN):$$PATH" profiles/with-servers $(CLOUDS) \
-		$(BIN)/pytest -q -m conformance --engines $(CLOUDS) $(ARGS)
+test-engines: .venv/.duckdb,dev,postgres,spark,snowflake,bigquery,redshift ## The conformance suite
+	profiles/with-servers postgres,$(CLOUDS) $(BIN)/pytest -q -m conformance --engines $(CLOUDS) $(ARGS)
 
-test-spark-sql: .venv/.duckdb,dev,spark .venv/pyspark ## The part of it that CI runs on Spark
-	PATH="$(CURDIR)/$(BIN):$$PATH" profiles/with-servers spark $(BIN)/pytest -q -m conformance --engines spark \
-		integration_tests/warehouse/test_reader.py integration_tests/conformance/test_package.py \
-		-k "test_reader or duplicates or freshness"
+test-spark-sql: .venv/.duckdb,dev,spark ## The part of it that CI runs on Spark
+	profiles/with-servers spark $(BIN)/pytest -q --engines spark integration_tests/conformance/test_package.py \
+		-k "duplicates or freshness or snapshot_key or auto_loader" $(ARGS)
 
 test-dbt-releases: .venv/.duckdb,dev ## Part of it on the oldest and the newest dbt-core
 	profiles/with-dbt '==1.10.*' $(RELEASE_SLICE) & oldest=$$!; \
@@ -60,8 +58,4 @@ test-airflow: .venv/.duckdb,dev ## A real Airflow. AIRFLOW_PYTHON needs apache-a
 .venv/.%: pyproject.toml constraints.txt
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -c constraints.txt -e ".[$*]"
-	touch $@
-
-.venv/pyspark: constraints.txt
-	$(BIN)/pip install -q -c constraints.txt pyspark
 	touch $@

@@ -139,6 +139,7 @@ MODELS = {
         from {{ ref('landed') }}
     """,
 }
+BRONZE = "source.shop.raw.bronze"
 STRUCTS = """
     select id, struct_pack(file_path := file, row_index := id) as _metadata, _rescued_data
     from {schema}.feed
@@ -148,7 +149,8 @@ STRUCTS = """
 def cases_for(engine, tests):
     """Only what the selected tests look at, since each node takes Spark seconds."""
     names = {test.callspec.params.get("name") for test in tests}
-    wants_more = None in names
+    others = {test.originalname for test in tests if "name" not in test.callspec.params}
+    auto_loader = {name for name in others if "auto_loader" in name}
     cases = Cases()
     for name, query in TABLES.items():
         cases.source_from(name, query, **FROM_FILE)
@@ -158,9 +160,9 @@ def cases_for(engine, tests):
         test, changed = name.partition("__")[0], arguments | near
         cases.check(f"fails_{name}", table, test, **arguments)
         cases.check(f"passes_{name}", changed.pop("on", table), test, **changed)
-    for name, sql in MODELS.items() if wants_more else ():
+    for name, sql in MODELS.items() if others - auto_loader else ():
         cases.model(name, sql, materialized="table")
-    if engine == "spark" and wants_more:
+    if engine == "spark" and auto_loader:
         cases.source_from("bronze", STRUCTS)
         cases.check("auto_loader", "bronze", "rescued_rows")
     return cases
@@ -242,6 +244,7 @@ def test_auto_loaders_columns_name_the_file_without_any_setting(built):
     (ref,) = built.row("auto_loader")["rca_source_refs"]
     assert ref["values"] == {"_metadata.file_path": ODD}
     (incident,) = built.project.rca_json("test", "--select", "auto_loader")["incidents"]
+    assert (incident["cause"], incident["origin"]["node"]) == ("unparsable-value", BRONZE)
     assert [ref["values"] for ref in incident["source_refs"]] == [ref["values"]]
 
 

@@ -1,5 +1,7 @@
 """One fault of each kind, diagnosed by the real command. Each project takes many in one build."""
 
+from dataclasses import replace
+
 import pytest
 
 from benchmarks.incidents.catalog import FAULTS
@@ -40,11 +42,19 @@ BUILDS = {
 }
 
 
+def incident_in(project, engine):
+    faults = {name: FAULTS[name] for name in BUILDS[project]}
+    if engine == "snowflake" and (fault := faults.get("contract-type-changed")):
+        # To dbt's contracts there, integers and decimals are one type, so the build would pass.
+        faults[fault.name] = replace(fault, plant=(replace(fault.plant[0], new="as real"),))
+    return Incident.of(*faults.values())
+
+
 @pytest.fixture(scope="module")
 def scores(engine, tmp_path_factory):
     found = {}
-    for project, names in BUILDS.items():
-        incident = Incident.of(*(FAULTS[name] for name in names))
+    for project in BUILDS:
+        incident = incident_in(project, engine)
         stage = Stage.green(tmp_path_factory.mktemp(project), engine, incident, SEED)
         try:
             stage.set_scene()

@@ -13,11 +13,11 @@ _COMMON = """abs atan2 avg cast ceil chr coalesce concat cos count date_part dat
     datediff dense_rank exp extract first_value floor greatest lag last_value lead least length
     listagg ln lower ltrim max md5 min mod nullif percentile_cont pi power rank regexp_replace
     replace round row_number rtrim sign sin sqrt stddev_samp substring sum to_char trim try_cast
-    upper var_pop acos convert_timezone"""
+    upper var_pop acos convert_timezone grouping sets stddev_pop"""
 _SNOWFLAKE = f"""{_COMMON} array_agg array_distinct array_remove array_size array_slice array_sort
     array_to_string dayofweekiso iff split substr to_date to_json to_number to_timestamp_ntz
     to_timestamp_tz to_variant typeof generator seq8
-    stddev_pop uuid_string date_part system$cancel_all_queries"""
+    bitand uuid_string system$cancel_all_queries"""
 _REDSHIFT = f"{_COMMON} format_type json_serialize pg_cancel_backend strtol"
 _NEEDS_AN_ORDER = (exp.RowNumber, exp.Rank, exp.DenseRank, exp.Lead, exp.Lag, exp.FirstValue)
 _TAKES_NO_FRAME = (exp.RowNumber, exp.Rank, exp.DenseRank, exp.Lead, exp.Lag, exp.WithinGroup)

@@ -63,6 +63,12 @@ def _in_duckdb(node):
         return exp.replace_placeholders(
             parse_one(_TYPE_NAMES.replace("value", ":value"), read="duckdb"), value=node.this.this
         )
+    if isinstance(node, exp.ToNumber) and set(node.text("format")) == {"X"}:
+        return exp.cast(exp.DPipe(this=exp.Literal.string("0x"), expression=node.this), "bigint")
+    if isinstance(node, exp.ArrayRemove | exp.ArrayToString):  # fakesnow keeps an array as JSON.
+        node.set("this", exp.cast(node.this, "varchar[]", dialect="duckdb"))
+        if isinstance(node.expression, exp.ToVariant):
+            node.set("expression", node.expression.this)
     return node
 
 

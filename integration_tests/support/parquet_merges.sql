@@ -16,9 +16,12 @@
   {% if strategy == 'append' %}
     {{ return(get_insert_into_sql(source, target)) }}
   {% endif %}
-  {% set names = [key] if key is string else key %}
-  {{ return(overwritten(target, 'select * from ' ~ target ~ ' anti join ' ~ source
-    ~ ' using (' ~ names | join(', ') ~ ') union all select * from ' ~ source)) }}
+  {% set merged %}
+    select * from {{ target }} t anti join {{ source }} s on true
+    {%- for name in [key] if key is string else key %} and t.{{ name }} = s.{{ name }}{% endfor %}
+    union all select * from {{ source }}
+  {% endset %}
+  {{ return(overwritten(target, merged)) }}
 {% endmacro %}
 
 {% materialization snapshot, adapter='spark' %}
