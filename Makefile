@@ -4,7 +4,7 @@ CLOUDS ?= spark,snowflake,bigquery,redshift
 SPARK_PYTHON ?= $(PYTHON)
 AIRFLOW_PYTHON ?= $(PYTHON)
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest -q -n 2 --dist loadscope --durations 10
+PYTEST := $(BIN)/pytest -q -n 2 --dist loadscope --no-loadscope-reorder --durations 10
 RELEASE_SLICE := -m pytest -q -p no:cacheprovider integration_tests/conformance -k near_miss
 
 export DO_NOT_TRACK := 1

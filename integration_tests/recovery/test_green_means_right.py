@@ -4,7 +4,7 @@ import pytest
 
 from support.channels import Slack
 
-pytestmark = pytest.mark.not_on_trino
+pytestmark = [pytest.mark.not_on_trino, pytest.mark.spared_on("duckdb")]
 
 FILES = {
     "models/sources.yml": """

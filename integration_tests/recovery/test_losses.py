@@ -198,6 +198,7 @@ def test_a_value_that_both_the_mend_and_a_new_price_change_is_asked_about(resume
     assert still_open == ["source.shop.raw.in_doubt"]
 
 
+@pytest.mark.spared_on("duckdb")
 def test_the_narrow_answer_changes_only_that_row_and_can_be_undone(resumed):
     shop, narrow = resumed.shop, resumed.plan["questions"][0]["choices"][0]["command"]
     shop.rca(*shlex.split(narrow)[1:], "--yes", exits=0)

@@ -26,11 +26,12 @@ FILES = {
 
 @pytest.fixture(scope="module")
 def days(new_project):
-    project = new_project(cold=True)
+    project = new_project()
     project.write(FILES)
     project.db.execute("create table {schema}.raw_orders as select 1 as id, 'a.csv' as file_name")
     seen = SimpleNamespace(project=project)
-    seen.green = project.rca("build", *VARS, env=ENV | {"PYTHONPROFILEIMPORTTIME": "1"}, exits=0)
+    listing = ENV | {"PYTHONPROFILEIMPORTTIME": "1"}  # A fork has imported everything.
+    seen.green = project.run(BIN / "dbt-rca", "build", *VARS, env=listing, exits=0)
 
     project.db.execute(f"insert into {{schema}}.raw_orders values (1, '{SECRET_ENV}.csv')")
     reports = ("--format", "json", "--report", "out/report.html")

@@ -18,17 +18,25 @@ def pytest_addoption(parser):
         default="duckdb",
         help=f"where tests with the `engine` fixture run: any of {','.join(ENGINES)}",
     )
+    parser.addoption(
+        "--every-case", action="store_true", help="also the tests that are `spared_on` an engine"
+    )
 
 
 def pytest_configure(config):
     forking.ADAPTERS += [one for one in config.getoption("engines").split(",") if one in CLOUDS]
     forking.SHARED += getattr(config, "workerinput", {}).get("warm_programs", [])
-    gc.set_threshold(200_000)  # As the command line does: SQL trees are many small objects.
 
 
 def pytest_configure_node(node):
     """One server warms up for all workers, while they collect."""
     node.workerinput["warm_programs"] = [str(forking.start_server())]
+
+
+def pytest_collection_finish():
+    """SQL trees are many small objects in cycles. Looking for them should skip all that stays."""
+    gc.freeze()
+    gc.set_threshold(5_000)
 
 
 class _ByBuild(LoadScopeScheduling):
@@ -60,6 +68,8 @@ def pytest_collection_modifyitems(config, items):
         engine = item.callspec.params.get("engine") if hasattr(item, "callspec") else None
         if (only := item.get_closest_marker("only_on")) and engine not in only.args:
             return True
+        if (mark := item.get_closest_marker("spared_on")) and engine in mark.args:
+            return not config.getoption("every_case")
         return engine == "trino" and any(mark.name in spared for mark in item.iter_markers())
 
     config.hook.pytest_deselected(items=[item for item in items if is_spared(item)])

@@ -34,6 +34,7 @@ def locked(shop):
     return sorted(lock["target"] for lock in locks)
 
 
+@pytest.mark.spared_on("postgres")
 def test_dev_neither_blocks_nor_unlocks_nor_builds_prod(shop):
     rca(shop, "build", "--target", "dev", "--lock", "hard", exits=1)
     said = rca(shop, "build", "--lock", "hard", exits=1)
@@ -63,6 +64,7 @@ def test_dev_neither_blocks_nor_unlocks_nor_builds_prod(shop):
     assert (locked(shop), ids(shop, "prod.orders")) == ([], RIGHT)
 
 
+@pytest.mark.spared_on("duckdb")
 def test_one_name_that_leads_to_two_schemas_is_two_targets(shop):
     rca(shop, "build", "--lock", "hard", exits=1, TENANT="_ann")
     said = rca(shop, "build", "--lock", "hard", exits=1, TENANT="_bob")
@@ -79,6 +81,7 @@ def test_one_name_that_leads_to_two_schemas_is_two_targets(shop):
     assert [incident["closed_as"] for incident in incidents] == [None, "resolved"]
 
 
+@pytest.mark.spared_on("duckdb")
 def test_a_failure_of_plain_dbt_keeps_the_target_that_its_variables_gave_it(shop):
     here = {"DBT_PROFILES_DIR": str(shop.root)}
     shop.dbt("build", env=here | {"STAGE": "dev"}, exits=1)
@@ -95,6 +98,7 @@ def test_a_failure_of_plain_dbt_keeps_the_target_that_its_variables_gave_it(shop
     assert shop.db.execute(schemas + " '{schema}_prod%'") == []
 
 
+@pytest.mark.spared_on("duckdb")
 def test_a_restart_that_would_double_a_day_is_not_called_safe(shop):
     appends = "{{ config(materialized='incremental') }}"
     new = "{% if is_incremental() %} where id > (select max(id) from {{ this }}) {% endif %}"

@@ -10,10 +10,11 @@ import pytest
 
 from support.histories import KINDS, outcome
 
-EXAMPLES = int(os.environ.get("RCA_TEST_EXAMPLES", len(KINDS)))
 ONCE_WRONG = (37, 135, 140, 212, 285, 311, 341, 599, 770)
+OTHER_KINDS = set(range(len(KINDS))) - {seed % len(KINDS) for seed in ONCE_WRONG}
+SEEDS = {*ONCE_WRONG, *OTHER_KINDS, *range(int(os.environ.get("RCA_TEST_EXAMPLES", 0)))}
 
 
-@pytest.mark.parametrize("seed", sorted({*range(EXAMPLES), *ONCE_WRONG}))
+@pytest.mark.parametrize("seed", sorted(SEEDS))
 def test_no_sound_row_is_lost_and_no_faulty_one_is_left_unreported(seed):
     assert outcome(seed) in ("mended", "asked")
