@@ -73,3 +73,26 @@ def test_nulls_that_no_setting_explains_may_come_from_an_edit_by_hand():
     found = with_a_column_added("ignore")
     assert verdict(found) == ("outdated-table", "facts", "likely")
     assert "by hand" in found.alternatives[0].story
+
+
+@pytest.mark.parametrize(
+    ("config", "confidence"), [({}, "proven"), ({"unique_key": "id"}, "likely")]
+)
+def test_a_table_that_appends_may_be_a_log_if_another_merges_its_rows(config, confidence):
+    w = shop()
+    w.model("log", ORDERS, "incremental", ORDERS + NEWER)
+    w.execute(UPDATED)
+    w.append("log")
+    w.model("facts", "select * from {log}", config=config)
+    w.test("unique", "facts", "id")
+    assert verdict(only(w)) == ("missing-unique-key", "log", confidence)
+
+
+@pytest.mark.parametrize(("join", "confidence"), [("left join", "proven"), ("join", "likely")])
+def test_rows_that_its_sql_no_longer_gives_may_have_lost_their_partner(join, confidence):
+    w = shop()
+    rows = f"select o.id, loaded_at from {{orders}} o {join} {{customers}} c on c.id = customer_id"
+    w.model("facts", rows, "incremental", rows + NEWER, config={"unique_key": "id"})
+    w.execute("delete from {orders} where id = 5")
+    w.test("relationships", "facts", "id", to="orders", field="id")
+    assert verdict(only(w)) == ("outdated-table", "facts", confidence)

@@ -94,6 +94,8 @@ def _joined_lead(
         )
     wrong_grain = replace(
         found,
+        rows=repeated(graph, rows, key),
+        named_by=tuple(column_names(*key)),
         cure={step: reading_instead(graph, step, item, one_per_key(graph, rows, key))},
         cure_claim=f"with one {other} row for each {on}",
     )

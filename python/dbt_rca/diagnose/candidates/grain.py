@@ -114,7 +114,8 @@ def judge(
     other_keys += [[n] for n in table.columns if is_own_key(n, table.label) and not is_named_key]
     is_source = node is None or node.is_input
     is_told = bool(other_keys)
-    if is_source and not (is_told or is_named_key):
+    picks_some = bool(doubt.filtered_on.intersection(table.columns) - names)
+    if is_source and not (is_told or is_named_key or picks_some):
         other_keys = _unique_ids(tracer, table, names)
     content = [column(name) for name in table.columns if name not in bookkeeping(tracer, table)]
     described = [each for each in content if not _is_an_amount(tracer, table, each.name)]

@@ -61,6 +61,10 @@ def duplicated_by_runs(
     )
     are_exact = answer["different_rows"] < answer["copies"]
     if not unique_key:
+        below = (tracer.node_of(each.relation) for each, _ in trail.tables)
+        if merger := next((n for n in below if n and n is not node and n.unique_key), None):
+            story = f"Or {node.label} is a log, and {merger.label} fails to keep one row of each."
+            found = found.or_else(story, f"May {node.label} hold several versions of a row?")
         return _appended(tracer, node, found, listed(names), are_exact)
     if nulls := [part for part in unique_key if answer[f"null_{part}"]]:
         why = f"the unique_key of {node.label} is null in {listed(nulls)}, so each run adds them"

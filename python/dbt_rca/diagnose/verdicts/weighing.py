@@ -18,6 +18,7 @@ from dbt_rca.domain.incident import Alternative, Origin, Trigger
 from dbt_rca.domain.wording import listed
 
 _LINES_SHOWN = 8
+_VAGUE = (Cause.CODE_CHANGE, Cause.WRONG_EXPRESSION)
 _UNMATCHED = (Cause.ROWS_DROPPED, Cause.JOIN_MISMATCH)
 
 
@@ -82,8 +83,11 @@ class Weighing:
                 rival = self._blamed(findings, other).as_rival(story, "Which of them is meant?")
                 code = code.against(rival)
         if not all(self._blames_a_source(found) and found.is_cured for found in findings):
-            may_lack_rows = code.cause in _UNMATCHED and any(f.alternatives for f in findings)
-            is_unsure = code.cause is Cause.CODE_CHANGE or may_lack_rows
+            doubted = [found for found in findings if found.alternatives]
+            is_unsure = code.cause in _VAGUE or any(
+                code.cause in _UNMATCHED or age_of(self.symptom.tracer, found) is Age.NEW
+                for found in doubted
+            )
             if is_unsure and (new := listed(sources_new_to(self.symptom, undo.cure))):
                 story = (
                     f"Or the change is sound, and meets bad rows in {new}, which it began to read."
