@@ -105,3 +105,25 @@ def test_a_value_is_followed_through_a_table_that_is_turned(sql, value):
     found = only(w)
     assert verdict(found)[:2] == ("bad-value-in-source", "raw.orders")
     assert refs(found) == {("day3.csv",): 1}
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ("delete from {taps} where id > 51", ("missing-data", "raw.taps", "likely")),
+        ("update {taps} set fare = 1 where id > 49", ("unknown", "days", "unknown")),
+    ],
+    ids=["short", "whole"],
+)
+def test_a_low_total_is_put_down_to_a_load_only_if_that_is_short(change, expected):
+    w = shop()
+    w.source(
+        "taps",
+        "select i as id, i % 10 + 1 as fare, 'day' || (i // 10) as file,"
+        " timestamp '2026-06-01' + to_days((i // 10)::int) as loaded_at from range(60) t(i)",
+        **BY_FILE,
+    )
+    w.execute(change)
+    w.model("days", "select file, sum(fare) as takings from {taps} group by 1")
+    w.singular("busy", "select * from {days} where takings < 20")
+    assert verdict(only(w)) == expected

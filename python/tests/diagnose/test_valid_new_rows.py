@@ -70,3 +70,24 @@ def test_a_field_that_a_struct_has_lost(ran_before, expected):
     w.model("mart", "select price.amount from {prices}", built=False)
     message = 'Binder Error: Could not find key "amount" in struct'
     assert verdict(errored(w, "mart", message, ran_before=ran_before))[:2] == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "usual", "odd", "confidence"),
+    [("time", "23:00:00", "25:20:00", "likely"), ("date", "2026-02-03", "2026-02-30", "proven")],
+)
+def test_a_late_hour_may_be_right_and_a_day_that_does_not_exist_is_not(
+    kind, usual, odd, confidence
+):
+    w = shop(f"update {{orders}} set typed = if(id = 35, '{odd}', '{usual}')")
+    w.model("mart", f"select typed::{kind} as due from {{orders}}", built=False)
+    found = errored(w, "mart", f'Conversion Error: {kind} field value out of range: "{odd}"')
+    assert verdict(found) == ("unparsable-value", "raw.orders", confidence)
+
+
+@pytest.mark.parametrize(("rows", "confidence"), [("id > 36", "likely"), ("id % 9 = 0", "proven")])
+def test_a_key_that_only_the_last_load_uses_may_be_the_wrong_one(rows, confidence):
+    w = shop(f"update {{orders}} set status = 'held' where {rows}")
+    w.source("statuses", "select 'paid' as status")
+    w.test("relationships", "orders", "status", to="statuses", field="status")
+    assert verdict(only(w)) == ("missing-parent", "raw.statuses", confidence)

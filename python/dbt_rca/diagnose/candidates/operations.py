@@ -22,6 +22,7 @@ from dbt_rca.sql.unreadable import unreadable
 from dbt_rca.trace.tracer import Tracer
 
 _TOO_LARGE = re.compile(r"out of range|overflow", re.IGNORECASE)
+_ON_THE_CALENDAR = exp.DataType.TEMPORAL_TYPES - {exp.DType.TIME, exp.DType.TIMETZ}
 
 
 @dataclass(frozen=True)
@@ -93,12 +94,13 @@ def _offenders(tracer: Tracer, risk: _Risk, cause: Cause, overflows: bool) -> li
     suspect = replace(suspect, cure={step: joined.without(tracer.graph)})
     if totals and not (isinstance(totals[0], exp.Sum) and isinstance(totals[0].this, exp.Column)):
         return [suspect]
-    if overflows and not totals and (odd := odd_one_out(tracer, joined, [operand])):
-        # A number that has merely outgrown its type is sound.
-        if not odd.is_far:
-            why = f"the type in {written} is too narrow for numbers that are near the others"
-            trail = trail.showing(odd.evidence).saying(why).forking(hints.BAD_ROWS)
-            return [replace(suspect, trail=trail)]
+    odd = odd_one_out(tracer, joined, [operand]) if overflows and not totals else None
+    if odd and not odd.is_far:  # A number that has merely outgrown its type is sound.
+        why = f"the type in {written} is too narrow for numbers that are near the others"
+        trail = trail.showing(odd.evidence).saying(why).forking(hints.BAD_ROWS)
+        return [replace(suspect, trail=trail)]
+    # A day that no calendar has is never right, but a large number or a late hour may be.
+    if overflows and not risk.operation.is_type(*_ON_THE_CALENDAR):
         walk = walk.on(trail.forking(hints.RIGHT_VALUES))
     findings = replace(walk, suspects=(suspect,)).explain(
         joined, totals[0].this if totals else operand

@@ -8,7 +8,7 @@ from sqlglot import exp
 from dbt_rca.diagnose.candidates import hints
 from dbt_rca.diagnose.candidates.candidate import Candidate, Rival, Trail
 from dbt_rca.diagnose.candidates.lack import Lack, Orphans
-from dbt_rca.diagnose.candidates.loads import is_ordinary
+from dbt_rca.diagnose.candidates.loads import is_confined, is_ordinary
 from dbt_rca.diagnose.candidates.phrases import from_batches, some_values
 from dbt_rca.diagnose.candidates.wrong_keys import computed_from_a_held_key, wrong_keys
 from dbt_rca.diagnose.prevention import max_age_below
@@ -68,12 +68,14 @@ def never_arrived(lack: Lack, orphans: Orphans | None, trail: Trail) -> list[Can
 
 
 def _unless_mistyped(lack: Lack, asking: Rows, found: Candidate) -> Candidate:
-    """A typo makes one key that no other row uses, and that has no place in the parent's count."""
+    """A wrong key is one that earlier loads never used, with no place in the parent's count."""
     is_due = lack.ends is not None and lack.ends[2] < lack.ends[0] <= lack.ends[3] + 1
-    if lack.facts["missing_keys"] > 1 or is_due or lack.key[1:] or lack.tracer.count(asking) > 1:
+    if lack.facts["missing_keys"] > 1 or is_due or lack.key[1:]:
+        return found
+    if lack.tracer.count(asking) > 1 and not is_confined(lack.tracer, asking):
         return found
     told = Alternative(
-        story=f"Or that key is mistyped in {asking.relation.label}.",
+        story=f"Or that key is wrong in {asking.relation.label}.",
         settled_by=f"Does the system behind {lack.parent.label} know that key?",
         cause=Cause.BAD_VALUE_IN_SOURCE,
         category=Category.DATA,

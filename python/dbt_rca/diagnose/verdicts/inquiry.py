@@ -2,14 +2,17 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
+from itertools import islice
 
 from dbt_rca.diagnose.candidates.candidate import Candidate, Trail, dead_end
 from dbt_rca.diagnose.candidates.defect import why_not
 from dbt_rca.diagnose.candidates.identity import fault_id
 from dbt_rca.diagnose.candidates.increments import by_its_runs
 from dbt_rca.diagnose.candidates.seeds import misloaded_seed
+from dbt_rca.diagnose.candidates.short_loads import short_loads
 from dbt_rca.diagnose.candidates.symptom import Symptom
 from dbt_rca.diagnose.monitors import stale_source
 from dbt_rca.diagnose.run_context import RunContext
@@ -209,6 +212,9 @@ class _Inquiry:
         weighed = self._weigher(symptom)
         findings = weighed(misloaded_seed(symptom, start) or walked)
         if all(found.is_open for found in findings) and not symptom.has_gone():
+            if all(found.cause is Cause.UNKNOWN for found in findings):
+                with suppress(ReadError, Untraceable):
+                    findings = weighed(list(islice(short_loads(symptom, start), 1))) or findings
             other = weighed(by_experiment(symptom, start))
             is_better = any(found.is_proven for found in other) or not any(
                 found.is_cured for found in findings

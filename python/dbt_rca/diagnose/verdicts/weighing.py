@@ -109,8 +109,8 @@ class Weighing:
             story = f"Or the source was always like this, and {undo.change.summary}."
             rival = code.as_rival(story, "Were those rows there before that change?")
             return [replace(found, ground=None).against(rival) for found in findings]
-        # Nothing dates rows that are not there, so they may have gone with the change or since.
-        if ages == {Age.NEW} or (only_exposes and all(f.cause.is_an_absence for f in findings)):
+        # A load time dates neither rows that are not there, nor an update in place.
+        if ages == {Age.NEW} or (only_exposes and not any(f.if_always_so for f in findings)):
             story = f"Or the change is sound, and {findings[0].trail.because[-1]}."
             return [code.against(findings[0].as_rival(story, "Is the source right as it is?"))]
         return [code]
@@ -128,8 +128,8 @@ class Weighing:
         )
         found = next(there, None) or self._unexplained(undo.change, findings[0].trail)
         change = next(one for one in undo.changes if one.node == found.origin.node)
-        if change.kind is ChangeKind.VAR and found.cause is Cause.WRONG_EXPRESSION:
-            step = self._unexplained(change, found.trail).next_step  # The expression is as it was.
+        if change.kind is ChangeKind.VAR:
+            step = self._unexplained(change, found.trail).next_step  # The SQL is as it was.
             found = replace(found, cause=Cause.CODE_CHANGE, next_step=step)
         why = f"{change.summary}, and the SQL from before passes on today's data"
         see = f"See git show {change.commit[:7]}. " if change.commit else ""
