@@ -281,12 +281,13 @@ def _is_plain(query: exp.Select) -> bool:
 def _name_outputs(query: exp.Select, names: Sequence[str]) -> list[str]:
     """Gives each output a name of its own, and quotes what may be a reserved word."""
     columns: list[str] = []
-    for position, item in enumerate(list(query.expressions)):
+    for position, item in enumerate(query.expressions):
         name = names[position] if position < len(names) else item.alias_or_name
         while name in columns:
             name += "_1"
         columns.append(name)
-        item.replace(exp.Alias(this=item.unalias().copy(), alias=identifier(name)))
+    values = zip(query.expressions, columns, strict=True)
+    query.set("expressions", [exp.Alias(this=v.unalias(), alias=identifier(n)) for v, n in values])
     for found in query.find_all(exp.Column):
         if found.table or found.name in columns:
             for part in found.parts:
