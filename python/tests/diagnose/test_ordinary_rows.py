@@ -37,6 +37,7 @@ def test_a_case_that_always_lacked_a_branch_blames_no_file(rows, files):
     w = shop(f"update {{orders}} set status = 'sent' where {rows}")
     w.model("mart", "select case when status = 'paid' then 1 end as is_paid from {orders}")
     w.test("not_null", "mart", "is_paid")
+    w.test("accepted_values", "orders", "status", values="'paid', 'sent'")
     found = only(w)
     assert (verdict(found), refs(found)) == (("unhandled-case", "mart", "proven"), files)
     assert ("in the source" in found.next_step) == bool(files)

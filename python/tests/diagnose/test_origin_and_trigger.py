@@ -54,6 +54,7 @@ def test_valid_new_rows_that_wake_an_old_mistake_are_the_trigger():
     w = shop("update {orders} set status = 'held' where id >= 35")
     w.model("mart", "select id, case when status = 'paid' then 1 end as stage from {orders}")
     w.test("not_null", "mart", "stage")
+    w.test("accepted_values", "orders", "status", values="'paid', 'held'")
     found = only(w)
     assert (verdict(found), found.category) == (("unhandled-case", "mart", "proven"), "logic")
     assert (found.trigger.node, "day3.csv" in found.trigger.summary) == (
@@ -92,6 +93,7 @@ def test_a_change_that_drops_a_guard_is_the_origin_though_the_rows_are_new():
     ("status", "expected"),
     [
         ("on hold", ("unhandled-case", "mart", "proven")),
+        ("held", ("unhandled-case", "mart", "likely")),
         ("PAID ", ("bad-value-in-source", "raw.orders", "likely")),
         ("#REF!", ("bad-value-in-source", "raw.orders", "likely")),
     ],
@@ -99,6 +101,7 @@ def test_a_change_that_drops_a_guard_is_the_origin_though_the_rows_are_new():
 def test_a_case_is_only_proven_short_of_a_branch_for_a_sound_new_label(status, expected):
     w = shop(f"update {{orders}} set status = '{status}' where id >= 35")
     w.model("mart", "select id, case when status = 'paid' then 1 end as stage from {orders}")
+    w.model("waiting", "select id from {orders} where status = 'on hold'")
     w.test("not_null", "mart", "stage")
     assert verdict(only(w)) == expected
 

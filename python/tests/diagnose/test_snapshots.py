@@ -54,6 +54,7 @@ def test_a_change_whose_time_does_not_move_on_is_traced_to_its_file(updated_at, 
     found = only(w)
     assert verdict(found) == ("snapshot-updated-at", "raw.suppliers", confidence)
     assert (found.origin.column, refs(found)) == ("updated_at", {("new",): 1})
+    assert only(w, last_good=w.project).confidence == "proven"
 
 
 def test_a_change_that_waits_for_the_next_run_is_no_fault():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.diagnosing import BY_FILE, errored, only, refs, shop, verdict
+from support.diagnosing import BY_FILE, errored, incidents, only, refs, shop, verdict
 
 
 @pytest.mark.parametrize(
@@ -91,3 +91,21 @@ def test_a_key_that_only_the_last_load_uses_may_be_the_wrong_one(rows, confidenc
     w.source("statuses", "select 'paid' as status")
     w.test("relationships", "orders", "status", to="statuses", field="status")
     assert verdict(only(w)) == ("missing-parent", "raw.statuses", confidence)
+
+
+@pytest.mark.parametrize(("odd", "causes"), [(100, 1), (7, 2)], ids=["its-own", "another"])
+def test_a_part_of_a_split_delivery_is_no_odd_value(odd, causes):
+    w = shop()
+    rows = "select id, id as order_id, cents, file, loaded_at from raw.orders"
+    w.source("receipts", f"{rows} union all select 100, 35, 135, 'z', '2026-06-05'", **BY_FILE)
+    w.execute(f"update {{receipts}} set cents = 9 where id = {odd}")
+    w.model(
+        "mart",
+        "select o.id, o.cents, r.cents as paid from {orders} o"
+        " join {receipts} r on r.order_id = o.id",
+    )
+    w.test("unique", "mart", "id")
+    w.singular("paid_up", "select * from {mart} where paid < cents")
+    found = incidents(w)
+    assert len(found) == causes
+    assert ("join-fan-out", "mart") in [verdict(each)[:2] for each in found]

@@ -104,6 +104,8 @@ class Candidate:
     metric: Metric | None = None
     prevention: Prevention | None = None
     is_new_code: bool = False
+    is_an_outlier: bool = False
+    """No test rejects its values. They only stand out from the others."""
     is_a_guess: bool = False
     """Its rows are only those behind the failure, so nothing may be done to them."""
     rows_are_unusual: bool = False

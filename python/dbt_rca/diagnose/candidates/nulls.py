@@ -149,13 +149,12 @@ def unhandled(
         why = f"the case for {walk.columns[0]} in {model} has {has} for {listed(names)}{values}"
         cure = tracer.graph.rewrite(step, _with_first_branch_as_else(step.body, case))
         is_new = not (rows and is_ordinary(tracer, rows, names))
-        # One row makes no new kind of thing.
-        is_lone = strange is Oddity.NEW_LABEL and sizes["input_has_a_value"] == 1
+        may_be_a_slip = is_new and strange is Oddity.NEW_LABEL
         new = f"the new {listed(names)} in {model}, or correct it in the source"
         findings.append(
             replace(
                 found,
-                trail=walk.trail.saying(why).forking(hints.BAD_ROWS, when=is_new and is_lone),
+                trail=walk.trail.saying(why).forking(hints.BAD_ROWS, when=may_be_a_slip),
                 rows=rows,
                 columns=tuple(names),
                 cure={step: cure},

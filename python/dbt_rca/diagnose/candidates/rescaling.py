@@ -50,7 +50,7 @@ def rescaled_batch(tracer: Tracer, found: Candidate, bad: Rows, *names: str) -> 
 
 
 def rescaled_part(tracer: Tracer, trail: Trail, bad: Rows, *names: str) -> Candidate | None:
-    """The bad rows alone, as from one device: converted, each has a value that others have too."""
+    """The bad rows alone, as from one device: converted, nearly all lie among the others."""
     for name in names if isinstance(bad.relation, Stored) else ():
         distortion = rescaled_numbers(tracer, bad, fails(bad.condition), name)
         if distortion is None or distortion.cause is not Cause.UNIT_CHANGE:
@@ -62,7 +62,7 @@ def rescaled_part(tracer: Tracer, trail: Trail, bad: Rows, *names: str) -> Candi
         fitting = count_if(distortion.undone.between(low, high))
         sizes = {"n": count(), "fitting": fitting, "values": count_distinct(column(name))}
         answer = tracer.ask(bad.select(sizes))
-        if answer["fitting"] == answer["n"] and answer["values"] > 1:
+        if answer["fitting"] >= answer["n"] * 0.9 and answer["values"] > 1:
             words = distortion.words.replace("in every row", f"in {answer['n']:,} rows")
             return replace(distortion, words=words, doubt=hints.SIMPLY_WRONG).finding(tracer, trail)
     return None

@@ -57,6 +57,8 @@ class Oddity(Enum):
     GARBLED = auto()
     RESPELLED = auto()
     NEW_LABEL = auto()
+    LISTED_ELSEWHERE = auto()
+    """Other SQL or a test of the project names each of them, so they are known to be valid."""
 
 
 def oddity(
@@ -73,7 +75,12 @@ def oddity(
     if all(value.lower() in map(str.lower, known) for value in values):
         return Oddity.RESPELLED
     are_labels = (_LABEL.fullmatch(value) and value.lower() not in _NO_LABELS for value in values)
-    return Oddity.NEW_LABEL if any(are_labels) else Oddity.GARBLED
+    if not any(are_labels):
+        return Oddity.GARBLED
+    nodes = tracer.project.nodes.values()
+    written = [node.raw_code + str(node.check.arguments if node.check else "") for node in nodes]
+    is_listed = all(any(f"'{value}'" in text for text in written) for value in values)
+    return Oddity.LISTED_ELSEWHERE if is_listed else Oddity.NEW_LABEL
 
 
 def _habits(key: Expr) -> dict[str, Expr]:

@@ -28,7 +28,9 @@ _NESTED = exp.DataType.NESTED_TYPES | {exp.DType.JSON, exp.DType.VARIANT}
 class BadValues(ValueWalk):
     def at_source(self, stored: Stored) -> list[Candidate]:
         trail = self.trail.forking(hints.RIGHT_VALUES, when=self._is_ordinary_here(stored))
-        return [arrived_bad(self.tracer, self.rows, self.columns, self.cause, self.suspects, trail)]
+        found = arrived_bad(self.tracer, self.rows, self.columns, self.cause, self.suspects, trail)
+        is_an_outlier = self.stood_out and found.cause is Cause.BAD_VALUE_IN_SOURCE
+        return [replace(found, is_an_outlier=is_an_outlier)]
 
     def _is_ordinary_here(self, stored: Stored) -> bool:
         """No test rejects these values. What was made of them stood out, and they do not."""

@@ -125,8 +125,9 @@ def _old_time(snapshot: Snapshot, rows: Rows, name: str, trail: Trail, how: str)
         cause=Cause.SNAPSHOT_UPDATED_AT,
         category=Category.DATA,
         origin=tracer.origin(source, column=own),
+        trail=trail.saying(why),
         # An edit of the SQL in between changes rows too, and leaves their time as it was.
-        trail=trail.saying(why).forking(hints.EDITED_SQL, when=how == "stood still"),
+        if_always_so=hints.EDITED_SQL if how == "stood still" else None,
         rows=homes[0],
         named_by=tuple(n for n in column_names(*snapshot.key) if n in source.columns),
         next_step=(

@@ -67,10 +67,15 @@ class Cases:
         shown = [pair for pair in there if pair[1].is_cured or pair[1].is_proven]
         return sorted(shown, key=lambda pair: not pair[1].is_proven)
 
-    def doubted_in(self, node_ids: Collection[str]) -> list[tuple[Case, Candidate]]:
+    def open_ended_in(self, node_ids: Collection[str]) -> list[tuple[Case, Candidate]]:
+        """The faults that may be mended in other ways: rows of one key may be picked, or summed."""
         best = ((case, _surest(case)[1]) for case in self._cases.values())
         there = [(case, found) for case, found in best if found.origin.node in node_ids]
-        return [pair for pair in there if pair[1].confidence is Confidence.LIKELY]
+        return [
+            (case, found)
+            for case, found in there
+            if found.confidence is Confidence.LIKELY or found.cause is Cause.JOIN_FAN_OUT
+        ]
 
     def incidents(self, others: Iterable[Incident]) -> list[Incident]:
         """With the incidents that were not traced, each joined to the same fault if that was."""

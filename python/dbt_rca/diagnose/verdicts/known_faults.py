@@ -81,17 +81,21 @@ def came_after(cases: Cases, symptom: Symptom, findings: Sequence[Candidate]) ->
 def of_the_same_rows(
     cases: Cases, symptom: Symptom, findings: Sequence[Candidate]
 ) -> KnownFault | None:
-    """Nothing explains the failure, and the few rows behind it include those of a fault in doubt.
+    """The few rows behind the failure are those of a fault whose cure is only one of several.
 
-    The cure of such a fault is only one of several, so it need not end this failure too.
+    So that cure need not end this failure too. It has no cause of its own, or only an odd value.
     """
-    tracer = symptom.tracer
-    doubted = cases.doubted_in(set(tracer.project.ancestors(symptom.node.id)))
-    if not (doubted and all(found.is_unexplained for found in findings)):
+    tracer, only = symptom.tracer, findings[0] if len(findings) == 1 else None
+    known = cases.open_ended_in(set(tracer.project.ancestors(symptom.node.id)))
+    if only and only.is_an_outlier and only.rows:
+        behind, known = only.rows, [pair for pair in known if pair[1].category is Category.LOGIC]
+    elif all(found.is_unexplained for found in findings):
+        behind = Rows(symptom.failing)
+    else:
         return None
     with suppress(ReadError, Untraceable):
-        ours = {home.relation: home for home in homes_of(tracer, Rows(symptom.failing))}
-        for case, found in doubted[:_KNOWN_FAULTS_TRIED]:
+        ours = {home.relation: home for home in homes_of(tracer, behind)} if known else {}
+        for case, found in known[:_KNOWN_FAULTS_TRIED]:
             for theirs in (home for seen in case for home in seen.where.homes or ()):
                 if (home := ours.get(theirs.relation)) is None:
                     continue
