@@ -56,7 +56,11 @@ def _in_postgres(node):
         ordered = exp.Order(this=value, expressions=node.expression.expressions)
         return exp.GroupConcat(this=ordered, separator=node.this.args["separator"])
     if isinstance(node, exp.FromBase):
-        return exp.Anonymous(this="strtol", expressions=[node.this, node.expression])
+        digits = node.this.transform(_in_postgres)
+        return exp.Anonymous(this="strtol", expressions=[digits, node.expression])
+    if isinstance(node, exp.Qualify):  # sqlglot moves it to an outer query, which lacks these.
+        plain = (one for one in node.find_all(exp.Column) if not one.find_ancestor(exp.Window))
+        node.parent.select(*(one.copy() for one in plain), copy=False)
     return node
 
 

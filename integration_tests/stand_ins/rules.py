@@ -69,6 +69,8 @@ def redshift(sql, boolean_names):
         sorts = [o for o in sorts if isinstance(o.parent, exp.WithinGroup | exp.GroupConcat)]
         if len({order.sql() for order in sorts}) > 1:
             yield "The sort-based aggregates of one select must share their order."
+    texts = (one for one in tree.find_all(exp.Alias) if isinstance(one.this, exp.Cast))
+    boolean_names = boolean_names - {one.alias for one in texts if one.this.to.is_type("varchar")}
     for cast in tree.find_all(exp.Cast) if _is_ours(sql) else ():
         value = cast.this.unnest()
         if cast.to.is_type("text", "varchar"):

@@ -66,7 +66,8 @@ def _in_duckdb(node):
     if isinstance(node, exp.ToNumber) and set(node.text("format")) == {"X"}:
         return exp.cast(exp.DPipe(this=exp.Literal.string("0x"), expression=node.this), "bigint")
     if isinstance(node, exp.ArrayRemove | exp.ArrayToString):  # fakesnow keeps an array as JSON.
-        node.set("this", exp.cast(node.this, "varchar[]", dialect="duckdb"))
+        texts = [exp.Anonymous(this="to_json", expressions=[node.this]), exp.convert('["TEXT"]')]
+        node.set("this", exp.Anonymous(this="from_json", expressions=texts))
         if isinstance(node.expression, exp.ToVariant):
             node.set("expression", node.expression.this)
     return node

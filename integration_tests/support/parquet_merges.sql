@@ -18,7 +18,7 @@
   {% endif %}
   {% set merged %}
     select * from {{ target }} t anti join {{ source }} s on true
-    {%- for name in [key] if key is string else key %} and t.{{ name }} = s.{{ name }}{% endfor %}
+    {%- for name in ([key] if key is string else key) %} and t.{{ name }} = s.{{ name }}{% endfor %}
     union all select * from {{ source }}
   {% endset %}
   {{ return(overwritten(target, merged)) }}

@@ -1,6 +1,6 @@
 """The type of a value, where the SQL plainly shows it: a cast, or a stored column passed on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from sqlglot import Dialect, exp
@@ -23,6 +23,11 @@ def _parsed(spelled: str, dialect: Dialect) -> exp.DataType | None:
         return exp.DataType.build(spelled, dialect=dialect)
     except SqlglotError:
         return None
+
+
+def _boolean_among(kinds: Iterable[exp.DataType | None]) -> exp.DataType | None:
+    """Of a union's branches. Other types may widen to that of a branch which is not known."""
+    return next((kind for kind in kinds if kind and kind.sql().lower() == "boolean"), None)
 
 
 class PlainTypes:
@@ -61,10 +66,12 @@ class PlainTypes:
         kinds = {
             self._in_relation(b, v.name) if isinstance(v, exp.Column) else None for b, v in each
         }
-        return kinds.pop() if len(kinds) == 1 else None
+        return kinds.pop() if len(kinds) == 1 else _boolean_among(kinds)
 
     def _in_query(self, query: Expr, name: str) -> exp.DataType | None:
         query = query.unnest()
+        if isinstance(query, exp.SetOperation):
+            return _boolean_among(self._in_query(side, name) for side in (query.left, query.right))
         if not isinstance(query, exp.Select) or query.args.get("with_"):
             return None
         output = next((item for item in query.expressions if item.alias_or_name == name), None)

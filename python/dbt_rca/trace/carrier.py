@@ -27,6 +27,7 @@ from dbt_rca.sql.graph import Keys, in_order, keyed
 from dbt_rca.sql.relations import Input, Relation, Select, SetOperation, Stored, mark, windows
 from dbt_rca.sql.rows import Rows
 from dbt_rca.trace.tracer import Tracer, fingerprint
+from dbt_rca.warehouse.engines import engine_for
 
 _HINTING = 3
 
@@ -207,7 +208,10 @@ class Carrier:
 
     def _key(self, values: Mapping[str, Expr]) -> Expr:
         """Written out at once, since a wide tree is slow to copy into each query."""
-        return exp.Var(this=fingerprint(values.values()).sql(self._graph.dialect, copy=False))
+        key = fingerprint(values.values())
+        if not engine_for(self._tracer.reader.dialect).casts_all_to_text:
+            return key
+        return exp.Var(this=key.sql(self._graph.dialect, copy=False))
 
     def _few(self, values: Mapping[str, Expr]) -> list[Expr]:
         """Keys tend to come first, and the user's condition names what tells the rows apart."""

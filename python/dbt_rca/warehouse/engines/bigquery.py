@@ -97,12 +97,13 @@ def _type_of(field: Any) -> str:
 class BigQuery(Engine):
     driver = BigQueryDriver
     is_known = True
+    casts_all_to_text = False
     no_such_schema = "Not found: Dataset"
 
     def respell(self, query: exp.Expr, type_of: TypeOf) -> None:
         for cast in texts_in(query):
-            if (kind := type_of(cast.this)) and kind.is_type(*_WITHOUT_TEXT):
-                cast.set("this", call("to_json_string", cast.this))
+            if kind := type_of(cast.this):
+                cast.set("this", self.text(cast.this, kind.sql(self.dialect)))
         for kind in query.find_all(exp.DataType):
             if kind.this is exp.DType.USERDEFINED:  # A cast takes no precision or length.
                 kind.set("kind", _SIZE.sub("", str(kind.args["kind"])))
@@ -110,6 +111,8 @@ class BigQuery(Engine):
             if isinstance(test.this, exp.Tuple) and (rows := test.args.get("query")):
                 for select in _selects(rows):
                     select.set("kind", "STRUCT")
+        for select in query.find_all(exp.Select):
+            _qualify_shadowed(select)
         for seconds in list(query.find_all(exp.TimeToUnix)):
             instant = exp.cast(seconds.this, exp.DType.TIMESTAMPTZ)
             seconds.replace(exp.paren(call("unix_micros", instant) / 1_000_000))
@@ -128,6 +131,21 @@ class BigQuery(Engine):
         """Each dataset has an information schema of its own."""
         listing = f"select table_name from {self.schema_of(table)}.INFORMATION_SCHEMA.TABLES"
         return [row[0] for row in execute(listing)]
+
+
+def _qualify_shadowed(select: exp.Select) -> None:
+    """After `sum(n) as n`, a `having sum(n)` would mean the sum of that sum."""
+    start = select.args.get("from_")
+    if not start or select.args.get("joins") or not (name := start.this.alias_or_name):
+        return
+    clauses = filter(None, map(select.args.get, ("having", "order")))
+    for column in [found for clause in clauses for found in clause.find_all(exp.Column)]:
+        is_summed = isinstance(column.find_ancestor(exp.AggFunc, exp.Select), exp.AggFunc)
+        is_shadowed = not column.table and column.name in select.named_selects
+        if is_summed and is_shadowed and column.parent_select is select:
+            column.set("table", exp.to_identifier(name, quoted=True))
+            if not start.this.alias:
+                start.this.set("alias", exp.TableAlias(this=exp.to_identifier(name, quoted=True)))
 
 
 def _selects(query: exp.Expr) -> list[exp.Expr]:

@@ -42,6 +42,8 @@ class Engine:
     """A model and its hooks are one transaction."""
     commits_for_macros: ClassVar[bool] = True
     """What a macro writes while a node is compiled stays, without a `commit`."""
+    casts_all_to_text: ClassVar[bool] = True
+    """Otherwise `respell` has to see each such cast in its query."""
     no_such_schema: ClassVar[str | None] = None
     """Words of the error, where listing a missing schema is one."""
 

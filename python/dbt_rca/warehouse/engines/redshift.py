@@ -70,12 +70,14 @@ class RedshiftDriver(Driver):
 class Redshift(Engine):
     driver = RedshiftDriver
     is_known = drops_dependent_views = True
+    casts_all_to_text = False
 
     def respell(self, query: exp.Expr, type_of: TypeOf) -> None:
         for cast in texts_in(query):
             kind = type_of(cast.this)
-            if isinstance(cast.this.unnest(), _CONDITIONS) or (kind and kind.is_type("boolean")):
-                cast.set("this", self.text(cast.this, "boolean"))
+            spelled = kind.sql(self.dialect).lower() if kind else ""
+            is_a_condition = isinstance(cast.this.unnest(), _CONDITIONS)
+            cast.set("this", self.text(cast.this, "boolean" if is_a_condition else spelled))
 
     def text(self, value: exp.Expr, kind: str) -> exp.Expr:
         """Neither a boolean nor a document can be cast to text."""
