@@ -30,6 +30,7 @@ _FUNCTIONS = """
 """
 _VERSION = re.compile(b"S\0\0\0.server_version\0[^\0]*\0", re.S)
 _BOOLEANS = "select attname from pg_attribute where atttypid = 16 and attrelid > 16383"
+_CLAUSES = (exp.Window, exp.Qualify, exp.Select)
 _STATEMENTS = re.compile(r"(\s|/\*.*?\*/|\()*(select|with|create|insert|delete)", re.I | re.S)
 
 
@@ -58,9 +59,9 @@ def _in_postgres(node):
     if isinstance(node, exp.FromBase):
         digits = node.this.transform(_in_postgres)
         return exp.Anonymous(this="strtol", expressions=[digits, node.expression])
-    if isinstance(node, exp.Qualify):  # sqlglot moves it to an outer query, which lacks these.
-        plain = (one for one in node.find_all(exp.Column) if not one.find_ancestor(exp.Window))
-        node.parent.select(*(one.copy() for one in plain), copy=False)
+    if isinstance(node, exp.Column) and type(node.find_ancestor(*_CLAUSES)) is exp.Qualify:
+        # sqlglot moves the clause to an outer query, and hands only its windows on to that.
+        return exp.Window(this=exp.Max(this=node.copy()), partition_by=[node.copy()])
     return node
 
 
