@@ -96,3 +96,15 @@ def test_rows_that_its_sql_no_longer_gives_may_have_lost_their_partner(join, con
     w.execute("delete from {orders} where id = 5")
     w.test("relationships", "facts", "id", to="orders", field="id")
     assert verdict(only(w)) == ("outdated-table", "facts", confidence)
+
+
+@pytest.mark.parametrize(
+    ("stamp", "cause"),
+    [("2026-09-01", "future-watermark"), ("2026-06-06", "late-rows-behind-watermark")],
+)
+def test_a_watermark_that_leapt_was_in_the_future_though_it_is_not_now(stamp, cause):
+    w = shop(f"update {{orders}} set loaded_at = '{stamp}' where id = 39")
+    w.model("facts", ORDERS, "incremental", ORDERS + NEWER, config={"unique_key": "id"})
+    w.execute("insert into {orders} values (40, 3, 'paid', 7, '7', 'day4.csv', '2026-06-05')")
+    w.test("relationships", "orders", "id", to="facts", field="id")
+    assert only(w).cause == cause

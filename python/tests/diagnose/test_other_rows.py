@@ -82,7 +82,10 @@ def pivoted(part, *changes):
 
 @pytest.mark.parametrize("part", [CASES, SIMPLE, FILTERS], ids=["case", "simple-case", "filter"])
 def test_a_new_value_that_a_pivot_has_no_column_for(part):
-    found = only(pivoted(part, "update {orders} set status = 'held' where id in (31, 35)"))
+    w = pivoted(part, "update {orders} set status = 'held' where id in (31, 35)")
+    assert verdict(only(w)) == ("unhandled-case", "mart", "likely")
+    w.model("waiting", "select id from {orders} where status = 'held'")
+    found = only(w)
     assert verdict(found) == ("unhandled-case", "mart", "proven")
     assert found.because == ("mart has a column for each status, but none for 'held'",)
     assert refs(found) == {("day3.csv",): 2}

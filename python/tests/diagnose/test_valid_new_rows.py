@@ -109,3 +109,20 @@ def test_a_part_of_a_split_delivery_is_no_odd_value(odd, causes):
     found = incidents(w)
     assert len(found) == causes
     assert ("join-fan-out", "mart") in [verdict(each)[:2] for each in found]
+
+
+def test_a_join_to_versions_by_their_start_alone_is_at_fault():
+    w = shop()
+    w.source(
+        "tiers",
+        "select id, 'a' as tier, date '2020-01-01' as valid_from,"
+        " if(id = 3, date '2026-01-01', null) as valid_to from raw.customers"
+        " union all select 3, 'b', date '2026-01-01', null",
+    )
+    w.model(
+        "mart",
+        "select o.id, t.tier from {orders} o"
+        " join {tiers} t on t.id = o.customer_id and o.loaded_at >= t.valid_from",
+    )
+    w.test("unique", "mart", "id")
+    assert verdict(only(w)) == ("join-fan-out", "mart", "proven")

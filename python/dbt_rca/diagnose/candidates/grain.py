@@ -147,11 +147,9 @@ def judge(
     if own and has_more and answer["apart_from_ids"] == keys and not doubt.is_usual:
         return (Verdict.DATA, evidence) if is_source else (Verdict.OPEN, None)  # Under new ids.
     versions = version_columns(table.columns)
-    if (
-        versions
-        and not doubt.filtered_on.intersection(versions)
-        and answer["different_rows"] == copies
-    ):
+    # A start alone leaves every earlier version in.
+    ends = [name for name in versions if not name.lower().endswith("_from")] or versions
+    if ends and not doubt.filtered_on.intersection(ends) and answer["different_rows"] == copies:
         return Verdict.GRAIN, evidence
     is_common = is_told and not few and doubt.share > 0.02
     if answer["own_keys"] == copies and (not names or is_common):

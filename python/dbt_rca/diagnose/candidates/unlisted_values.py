@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.candidates import hints
 from dbt_rca.diagnose.candidates.branches import arm_condition, branches_of
-from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
+from dbt_rca.diagnose.candidates.candidate import Candidate, Rival, Trail
 from dbt_rca.diagnose.candidates.loads import is_ordinary
 from dbt_rca.diagnose.candidates.phrases import some_values
+from dbt_rca.diagnose.candidates.spelling import Oddity, oddity
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.sql.build import Expr, all_of, any_of, conjuncts, count, fails
 from dbt_rca.sql.relations import Select, aggregates
@@ -31,7 +33,9 @@ def unlisted_values(tracer: Tracer, step: Select, trail: Trail) -> Iterator[Cand
         rows, name, model = unlisted.rows_of(tracer.graph, item), subject.name, tracer.name_of(step)
         values = some_values(tracer, rows, [name])
         why = f"{model} has a column for each {name}, but none for {values}"
-        yield Candidate(
+        is_new = not is_ordinary(tracer, rows, [name])
+        is_known = oddity(tracer, unlisted, [subject], conditions) is Oddity.LISTED_ELSEWHERE
+        found = Candidate(
             cause=Cause.UNHANDLED_CASE,
             category=Category.LOGIC,
             origin=tracer.origin(step, conditions[0]),
@@ -40,9 +44,10 @@ def unlisted_values(tracer: Tracer, step: Select, trail: Trail) -> Iterator[Cand
             columns=(name,),
             cure={step: tracer.graph.rewrite(step, body)},
             cure_claim="with those rows counted in one of the columns",
-            rows_are_unusual=not is_ordinary(tracer, rows, [name]),
+            rows_are_unusual=is_new,
             next_step=f"Add the missing {name} to {model}, or correct it in the source.",
         )
+        yield found.against(Rival(hints.BAD_ROWS)) if is_new and not is_known else found
 
 
 def _pivots(step: Select) -> dict[exp.Column, list[Expr]]:

@@ -119,7 +119,7 @@ def watermark_fault(skipped: Skipped, late: Candidate) -> Candidate | None:
 def _in_the_future(skipped: Skipped, late: Candidate) -> Candidate | None:
     tracer, table, own = skipped.tracer, skipped.table, skipped.own
     last_load = as_utc(skipped.facts["last_loaded"]) if skipped.arrival_column else None
-    horizon = (last_load or datetime.now(UTC)) + timedelta(days=1)
+    horizon = (last_load or _before_a_leap(skipped) or datetime.now(UTC)) + timedelta(days=1)
     mark = as_utc(skipped.facts["watermark"])
     if own is None or mark is None or mark <= horizon:
         return None
@@ -147,6 +147,22 @@ def _in_the_future(skipped: Skipped, late: Candidate) -> Candidate | None:
             f" and cap the watermark of {table.label} at the present."
         ),
     )
+
+
+def _before_a_leap(skipped: Skipped) -> datetime | None:
+    """The newest skipped time, if the model's times leap from there by more than all their past."""
+    if skipped.own is None or skipped.behind(skipped.facts["watermark"]) is None:
+        return None
+    newest, own = skipped.rows.select({"t": greatest(column(skipped.name))}), column(skipped.own)
+    answer = skipped.tracer.counts(
+        first=Rows(skipped.table).select({"t": least(own)}),
+        newest=newest,
+        following=Rows(skipped.table, own > exp.Subquery(this=newest)).select({"t": least(own)}),
+    )
+    first, last, following = map(as_utc, answer.records[0].values())
+    if not (first and last and following):
+        return None
+    return last if following - last > last - first > timedelta(days=1) else None
 
 
 def _two_columns(skipped: Skipped, late: Candidate) -> Candidate | None:
