@@ -127,3 +127,15 @@ def test_a_low_total_is_put_down_to_a_load_only_if_that_is_short(change, expecte
     w.model("days", "select file, sum(fare) as takings from {taps} group by 1")
     w.singular("busy", "select * from {days} where takings < 20")
     assert verdict(only(w)) == expected
+
+
+def test_of_two_totals_the_one_with_values_in_another_unit_is_blamed():
+    w = shop()
+    w.source(
+        "paid",
+        "select id, if(id > 29, 100, 1) * cents as n, file, loaded_at from raw.orders",
+        **BY_FILE,
+    )
+    w.model("mart", "select id, o.cents, p.n from {orders} o join {paid} p using (id)")
+    w.singular("paid_up", "select id from {mart} group by id having max(cents) <> sum(n)")
+    assert verdict(only(w))[:2] == ("unit-change", "raw.paid")

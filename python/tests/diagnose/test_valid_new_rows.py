@@ -126,3 +126,45 @@ def test_a_join_to_versions_by_their_start_alone_is_at_fault():
     )
     w.test("unique", "mart", "id")
     assert verdict(only(w)) == ("join-fan-out", "mart", "proven")
+
+
+@pytest.mark.parametrize(
+    ("earlier", "confidence"), [("2026-03-01", "proven"), ("2026-02-28", "likely")]
+)
+def test_a_join_that_takes_both_ends_is_proven_wrong_only_if_ranges_usually_touch(
+    earlier, confidence
+):
+    w = shop()
+    w.source(
+        "rates",
+        "select 'paid' as status, rate, since::date as since, till::date as till from (values"
+        f" (1, '2026-01-01', '{earlier}'), (2, '2026-03-01', '2026-06-03'),"
+        " (3, '2026-06-03', '2027-01-01')) t(rate, since, till)",
+    )
+    w.model(
+        "mart",
+        "select o.id, r.rate from {orders} o join {rates} r"
+        " on r.status = o.status and o.loaded_at::date between r.since and r.till",
+    )
+    w.test("unique", "mart", "id")
+    assert verdict(only(w)) == ("join-fan-out", "mart", confidence)
+
+
+@pytest.mark.parametrize(
+    ("kind", "day", "expected"),
+    [
+        ("time", "", ("wrong-expression", "mart")),
+        ("timestamp", "2026-06-01 ", ("bad-value-in-source", "raw.shifts")),
+    ],
+)
+def test_an_end_before_its_start_is_overnight_only_for_times_of_day(kind, day, expected):
+    w = shop()
+    w.source(
+        "shifts",
+        f"select id, {kind} '{day}08:00:00' as began, file, loaded_at,"
+        f" if(id = 35, '{day}02:00:00', '{day}16:00:00')::{kind} as ended from raw.orders",
+        **BY_FILE,
+    )
+    w.model("mart", "select id, date_diff('minute', began, ended) as minutes from {shifts}")
+    w.singular("positive", "select * from {mart} where minutes < 0")
+    assert verdict(only(w))[:2] == expected

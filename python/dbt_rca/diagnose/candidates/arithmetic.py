@@ -4,18 +4,21 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from dbt_rca.diagnose.candidates.candidate import Candidate
+from dbt_rca.diagnose.candidates import hints
+from dbt_rca.diagnose.candidates.candidate import Candidate, Rival
 from dbt_rca.diagnose.candidates.value_walk import ValueWalk
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.sql.build import Expr, column, count, count_if, own_nodes
-from dbt_rca.sql.columns import Place, lineage, places_in
+from dbt_rca.sql.columns import Place, copies, lineage, places_in
 from dbt_rca.sql.relations import Select, Stored
 from dbt_rca.sql.rows import Joined
 from dbt_rca.trace.homes import homes_of
 from dbt_rca.trace.tracer import Tracer
+from dbt_rca.worlds.values import is_type
 
 _CYCLIC_UNITS = ("minute", "hour", "day", "dow", "isodow", "doy", "week", "month", "quarter")
 _CYCLIC_CALLS = (exp.Minute, exp.Hour, exp.Day, exp.DayOfWeek, exp.DayOfYear, exp.Week, exp.Month)
+_CLOCKS = {exp.DType.TIME, exp.DType.TIMETZ}
 _DIFFERENCES = (exp.Sub, exp.DateDiff, exp.TimestampDiff, exp.TimeDiff)
 
 
@@ -46,6 +49,8 @@ def wrapped_around(walk: ValueWalk, joined: Joined, value: Expr) -> list[Candida
     tracer, step = walk.tracer, joined.step
     for span in (node for node in own_nodes(value) if isinstance(node, _DIFFERENCES)):
         end, start = (_cut_from(tracer, step, side) for side in (span.this, span.expression))
+        if overnight := _past_midnight(walk, joined, span):
+            return [overnight]
         if not (end and start and end != start and end[0] is start[0]):
             continue
         item = step.inputs_in(span)[0]
@@ -67,6 +72,25 @@ def wrapped_around(walk: ValueWalk, joined: Joined, value: Expr) -> list[Candida
                 found = shown.blaming(joined, span, why)
                 return [replace(found, cure={step: joined.without(tracer.graph)})]
     return []
+
+
+def _past_midnight(walk: ValueWalk, joined: Joined, span: Expr) -> Candidate | None:
+    """The source has only times of day, so an end before its start is on the next day."""
+    tracer, step, sides = walk.tracer, joined.step, (span.this, span.expression)
+    starts = list(places_in(tracer.graph, step, *sides))
+    places = {p for at in starts for p in copies(at, tracer.models.definition)}
+    times = [(t, n) for t, n in places if isinstance(t, Stored) and is_type(tracer, t, n, _CLOCKS)]
+    if len(starts) != 2 or len({name for _, name in times}) < 2:
+        return None
+    answer = tracer.ask(joined.select({"n": count(), "backwards": count_if(sides[0] < sides[1])}))
+    if not 0 < answer["n"] == answer["backwards"]:
+        return None
+    why = f"{tracer.name_of(step)} reckons {walk.columns[0]} from times of day, over midnight"
+    trail = walk.trail.showing(
+        answer.evidence("The bad rows, and those that end before they start")
+    )
+    found = walk.on(trail).blaming(joined, span, why).against(Rival(hints.BAD_ROWS))
+    return replace(found, cure={step: joined.without(tracer.graph)})
 
 
 def _cut_from(tracer: Tracer, step: Select, value: Expr) -> Place | None:

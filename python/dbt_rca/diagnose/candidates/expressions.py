@@ -15,7 +15,7 @@ from dbt_rca.diagnose.candidates.pivots import picked_by
 from dbt_rca.diagnose.candidates.sides import likeliest_side
 from dbt_rca.diagnose.candidates.subqueries import looked_up
 from dbt_rca.diagnose.candidates.value_walk import ValueWalk
-from dbt_rca.domain.causes import Cause
+from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.reading import QueryFailed
 from dbt_rca.domain.wording import listed
 from dbt_rca.sql.build import (
@@ -109,6 +109,11 @@ def among_several(walk: ValueWalk, joined: Joined, values: Mapping[str, Expr]) -
     if len(inputs) == 1 and not any(aggregates(v) or windows(v) for v in values.values()):
         read = [c.name for c in step.columns_in(*values.values())]
         return walk.on(walk.trail.forking(hints.ANOTHER_VALUE)).into(joined, inputs[0], read)
+    for name, value in values.items() if not usable else ():
+        side = replace(walk.on(walk.trail.saying(why)), columns=(name,), complaint=None)
+        found = _aggregate(side, joined, value) if value in aggregates(value) else []
+        if found and all(f.category is Category.DATA and not f.is_unexplained for f in found):
+            return found
     guess = likeliest_side(walk, joined, list(values.values()), why)
     return [guess or walk.lost_in(joined, f"{why}, and nothing shows which is wrong")]
 

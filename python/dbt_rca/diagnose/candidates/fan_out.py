@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
+from dbt_rca.diagnose.candidates import hints
 from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
 from dbt_rca.diagnose.candidates.grain import Doubt
 from dbt_rca.diagnose.candidates.loose_joins import too_loose
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.wording import counted, listed
 from dbt_rca.sql.build import Expr, column_names, count, count_distinct, row_key, unqualified
+from dbt_rca.sql.flow import Flow
 from dbt_rca.sql.relations import Input, Select
 from dbt_rca.sql.rows import Joined, Rows, equalities, repeated
 from dbt_rca.sql.variants import one_per_key, reading_instead
@@ -65,7 +67,8 @@ def multiplying_inputs(
             n = order.index(item)
             if n and lead.doubt:
                 surplus, fan_out = sizes[n + 1] - sizes[n], replace(lead.doubt.finding, rows=rows)
-                leads.append(too_loose(tracer, step, item, lead.key, surplus, fan_out) or lead)
+                loose = too_loose(tracer, step, item, lead.key, surplus, fan_out)
+                leads.append(_seed_first(tracer, lead, loose) if loose else lead)
             else:
                 leads.append(lead if n else replace(lead, trail=trail, is_lookup=False))
     if sizes[-1] > sizes[-2]:
@@ -73,6 +76,16 @@ def multiplying_inputs(
         clause = f"{inline.alias} in {tracer.name_of(step)} gives several rows for one"
         leads.append(_fan_out(tracer, step, inline, trail.saying(clause)))
     return leads
+
+
+def _seed_first(tracer: Tracer, lead: Lead, loose: Candidate) -> Lead | Candidate:
+    """Where either may be wrong, ranges that are typed by hand are likelier to be than the join."""
+    leaves = Flow(tracer.graph, lead.rows.relation, tracer.models.definition).leaves
+    is_typed = all((node := tracer.node_of(leaf)) and node.kind == "seed" for leaf in leaves)
+    if not (is_typed and hints.RANGES_OVERLAP in loose.alternatives):
+        return loose
+    join = loose.as_rival("Or the join must leave one end out.", hints.RANGES_OVERLAP.settled_by)
+    return replace(lead, trail=lead.trail.forking(join.told), doubt=None)
 
 
 def _joined_lead(

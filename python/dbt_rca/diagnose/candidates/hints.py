@@ -82,3 +82,7 @@ A_CLOCK_IS_OFF = Alternative(
     story="Or a clock is off in more of that load, and only these rows show it.",
     settled_by="Has the sender changed its time zone?",
 )
+RANGES_OVERLAP = Alternative(
+    story="Or both ends of a range count, and two ranges overlap.",
+    settled_by="Is a range's end a part of it?",
+)

@@ -5,11 +5,23 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
+from dbt_rca.diagnose.candidates import hints
+from dbt_rca.diagnose.candidates.candidate import Candidate, Rival, Trail
 from dbt_rca.diagnose.candidates.grain import is_declared_unique
 from dbt_rca.domain.causes import Category, Cause
 from dbt_rca.domain.reading import QueryFailed
-from dbt_rca.sql.build import Expr, all_of, column, column_names, count, swapped
+from dbt_rca.sql.build import (
+    Expr,
+    all_of,
+    among,
+    column,
+    column_names,
+    count,
+    count_distinct,
+    numbered,
+    swapped,
+)
+from dbt_rca.sql.flow import Flow
 from dbt_rca.sql.relations import Input, Select
 from dbt_rca.sql.rows import Joined, Rows
 from dbt_rca.trace.refs import bookkeeping, is_own_key
@@ -51,7 +63,8 @@ def too_loose(
             cure_claim=f"with {tracer.show(way.instead)}",
         )
         if way.added is None:
-            return found
+            is_a_habit = _ranges_touch(tracer, step, item, key)
+            return found if is_a_habit else found.against(Rival(hints.RANGES_OVERLAP))
         other = item.relation.label
         found = replace(
             found, next_step=f"Join {other} on {way.added} too in {tracer.name_of(step)}."
@@ -78,7 +91,22 @@ def with_an_open_end(tracer: Tracer, step: Select, trail: Trail) -> Iterator[Can
                 cure={step: tracer.graph.rewrite(step, way.made_in(step.body))},
                 cure_claim=f"with {tracer.show(way.instead)}",
                 next_step=f"Leave one end of the range out of the join in {model}.",
-            ).or_else("Or both ends count, and two ranges overlap.", "Is a range's end part of it?")
+            ).against(Rival(hints.RANGES_OVERLAP))
+
+
+def _ranges_touch(tracer: Tracer, step: Select, item: Input, key: Sequence[Expr]) -> bool:
+    """One ends where the next begins, as in a snapshot. At only one point, that may be a slip."""
+    assert item.relation is not None
+    steps = Flow(tracer.graph, item.relation, tracer.models.definition).steps
+    if any((node := tracer.node_of(each)) and node.kind == "snapshot" for each in steps):
+        return True
+    bounds = [b for each in item.conditions for b in each.find_all(exp.Between, exp.LTE, exp.GTE)]
+    ends = [column(c.name) for c in step.columns_in(*bounds) if c.table == item.alias]
+    if len(ends) != 2:
+        return False
+    others = Rows(item.relation).select(numbered([*key, ends[1]]))
+    touching = Rows(item.relation, among([*key, ends[0]], others))
+    return bool(tracer.ask(touching.select({"n": count_distinct(ends[0])}))["n"] > 1)
 
 
 def _open_ends(step: Select, item: Input) -> Iterator[_Narrowing]:
