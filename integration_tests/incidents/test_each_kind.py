@@ -40,6 +40,8 @@ BUILDS = {
         "syntax-error",
     ),
 }
+# Nothing in the project says that the new category is valid.
+IN_DOUBT = {"new-category-has-no-branch"}
 
 
 def incident_in(project, engine):
@@ -69,7 +71,7 @@ def test_origin_cause_and_references_are_right_and_proven(scores, name):
     score = scores[FAULTS[name].project][name]
 
     assert score.misses == []
-    assert score.proven
+    assert score.proven == (name not in IN_DOUBT)
 
 
 @pytest.mark.parametrize("project", BUILDS)

@@ -168,3 +168,26 @@ def test_an_end_before_its_start_is_overnight_only_for_times_of_day(kind, day, e
     w.model("mart", "select id, date_diff('minute', began, ended) as minutes from {shifts}")
     w.singular("positive", "select * from {mart} where minutes < 0")
     assert verdict(only(w))[:2] == expected
+
+
+@pytest.mark.parametrize(("loaded", "confidence"), [("06-04", "likely"), ("06-01", "proven")])
+def test_the_first_rows_to_share_a_key_may_be_the_fault(loaded, confidence):
+    w = shop()
+    w.source(
+        "refunds",
+        "select id, id as order_id, 'r' || id as reason, file, loaded_at from raw.orders"
+        f" union all select 100, 3, 'other', 'more.csv', '2026-{loaded}'",
+        **BY_FILE,
+    )
+    w.model("mart", "select o.id, r.reason from {orders} o join {refunds} r on r.order_id = o.id")
+    w.test("unique", "mart", "id")
+    assert verdict(only(w)) == ("join-fan-out", "mart", confidence)
+
+
+@pytest.mark.parametrize(("factor", "cause"), [(1000, "unit-change"), (20, "bad-value-in-source")])
+def test_numbers_that_come_as_text_can_change_their_unit(factor, cause):
+    w = shop(f"update {{orders}} set typed = (cents * {factor})::text where id > 29")
+    w.model("mart", "select id, typed::int as cents from {orders}")
+    w.singular("small", "select * from {mart} where cents > 1000")
+    found = only(w)
+    assert (verdict(found)[:2], refs(found)) == ((cause, "raw.orders"), {("day3.csv",): 10})

@@ -66,7 +66,10 @@ def multiplying_inputs(
             lead = _joined_lead(tracer, joined, item, local, trail)
             n = order.index(item)
             if n and lead.doubt:
-                surplus, fan_out = sizes[n + 1] - sizes[n], replace(lead.doubt.finding, rows=rows)
+                surplus, fan_out = (
+                    sizes[n + 1] - sizes[n],
+                    replace(lead.doubt.finding, rows=rows, named_by=()),
+                )
                 loose = too_loose(tracer, step, item, lead.key, surplus, fan_out)
                 leads.append(_seed_first(tracer, lead, loose) if loose else lead)
             else:

@@ -29,6 +29,8 @@ class ValueWalk(Defect):
     """Expressions on the way. The last is at fault if the source's rows prove to be ordinary."""
     stood_out: bool = False
     """They are followed only because an expression over them was out of its usual range."""
+    as_numbers: tuple[Rows, str] | None = None
+    """The last table on the way in which the values were a column of numbers."""
     seeks_a_shift: bool = False
     """Nothing points at these values yet, so only a batch that changed as a whole counts."""
 

@@ -12,12 +12,14 @@ from dbt_rca.diagnose.candidates.bad_input import arrived_bad
 from dbt_rca.diagnose.candidates.candidate import Candidate
 from dbt_rca.diagnose.candidates.crossed_columns import crossed_in_branch
 from dbt_rca.diagnose.candidates.lack import Orphans
+from dbt_rca.diagnose.candidates.loads import is_confined
 from dbt_rca.diagnose.candidates.outliers import odd_one_out
+from dbt_rca.diagnose.candidates.rescaling import rescaled_numbers
 from dbt_rca.diagnose.candidates.skipped import never_updated
 from dbt_rca.diagnose.candidates.value_walk import ValueWalk
 from dbt_rca.domain.causes import Cause
 from dbt_rca.domain.project import Node
-from dbt_rca.sql.build import Expr, column, substitute
+from dbt_rca.sql.build import Expr, column, fails, substitute
 from dbt_rca.sql.relations import Relation, Select, SetOperation, Stored
 from dbt_rca.sql.rows import Joined, Rows, branch_rows, joined_behind
 from dbt_rca.worlds.values import is_type
@@ -29,8 +31,27 @@ class BadValues(ValueWalk):
     def at_source(self, stored: Stored) -> list[Candidate]:
         trail = self.trail.forking(hints.RIGHT_VALUES, when=self._is_ordinary_here(stored))
         found = arrived_bad(self.tracer, self.rows, self.columns, self.cause, self.suspects, trail)
-        is_an_outlier = self.stood_out and found.cause is Cause.BAD_VALUE_IN_SOURCE
-        return [replace(found, is_an_outlier=is_an_outlier)]
+        if found.cause is not Cause.BAD_VALUE_IN_SOURCE:
+            return [found]
+        return [self._rescaled_text(found) or replace(found, is_an_outlier=self.stood_out)]
+
+    def at_table(self, stored: Stored) -> Self:
+        is_one = len(self.columns) == 1
+        if is_one and is_type(self.tracer, stored, self.columns[0], exp.DataType.NUMERIC_TYPES):
+            return replace(self, as_numbers=(self.rows, self.columns[0]))
+        return self
+
+    def _rescaled_text(self, found: Candidate) -> Candidate | None:
+        """Numbers that come as text or JSON show a new unit only once a model has read them."""
+        if self.as_numbers is None or self.as_numbers[0].relation is self.rows.relation:
+            return None
+        rows, name = self.as_numbers
+        distortion = rescaled_numbers(self.tracer, rows, fails(rows.condition), name)
+        if distortion is None or self.columns[1:] or not is_confined(self.tracer, self.rows):
+            return None
+        why = f"as {name} in {rows.relation.label}, it {distortion.words}"
+        trail = found.trail.showing(distortion.evidence).saying(why).forking(hints.SIMPLY_WRONG)
+        return replace(found, cause=distortion.cause, trail=trail)
 
     def _is_ordinary_here(self, stored: Stored) -> bool:
         """No test rejects these values. What was made of them stood out, and they do not."""

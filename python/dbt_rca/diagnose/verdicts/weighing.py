@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 from msgspec import structs
 
+from dbt_rca.diagnose.candidates import hints
 from dbt_rca.diagnose.candidates.candidate import Candidate, Rival, Trail
+from dbt_rca.diagnose.candidates.grain import version_columns
 from dbt_rca.diagnose.candidates.symptom import Symptom
 from dbt_rca.diagnose.judge import UNTRIED, Ground
 from dbt_rca.diagnose.run_context import RunContext
@@ -29,7 +31,7 @@ class Weighing:
     undos: Sequence[Undo]
 
     def verdicts(self, walked: Sequence[Candidate]) -> list[Candidate]:
-        findings = [self._beside_its_past(grounded(found)) for found in walked]
+        findings = [self._beside_its_past(self._unless_a_first(grounded(f))) for f in walked]
         if not self.undos and (self.scene.last_good or self.scene.run.commit):
             since = "since the last good run" if self.scene.last_good else "lately in git"
             return [_cleared(found, "code change", f"none {since}") for found in findings]
@@ -37,6 +39,15 @@ class Weighing:
             findings = [self._beside(found, undo) for found in findings]
         curing = [undo for undo in self.undos if undo.cures]
         return self._against_the_code(findings, curing) if curing and findings else findings
+
+    def _unless_a_first(self, found: Candidate) -> Candidate:
+        """Rows that are the first to share a join's key break a rule that every load had kept."""
+        if found.cause is not Cause.JOIN_FAN_OUT or not (found.rows and found.named_by):
+            return found
+        tracer, columns = self.symptom.tracer, found.rows.relation.columns
+        if version_columns(columns) or age_of(tracer, found) is not Age.NEW:
+            return found
+        return found.against(Rival(hints.BAD_ROWS))
 
     def _beside_its_past(self, found: Candidate) -> Candidate:
         """Only a good run of the same code shows that the source was not always like this."""
@@ -110,7 +121,8 @@ class Weighing:
             rival = code.as_rival(story, "Were those rows there before that change?")
             return [replace(found, ground=None).against(rival) for found in findings]
         # A load time dates neither rows that are not there, nor an update in place.
-        if ages == {Age.NEW} or (only_exposes and not any(f.if_always_so for f in findings)):
+        may_be_new = all(f.cause.is_an_absence or not f.if_always_so for f in findings)
+        if ages == {Age.NEW} or (only_exposes and may_be_new):
             story = f"Or the change is sound, and {findings[0].trail.because[-1]}."
             return [code.against(findings[0].as_rival(story, "Is the source right as it is?"))]
         return [code]
