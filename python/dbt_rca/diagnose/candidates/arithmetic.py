@@ -48,9 +48,9 @@ def wrapped_around(walk: ValueWalk, joined: Joined, value: Expr) -> list[Candida
     """A span is reckoned from times of day, or months, while the whole times are in order."""
     tracer, step = walk.tracer, joined.step
     for span in (node for node in own_nodes(value) if isinstance(node, _DIFFERENCES)):
-        end, start = (_cut_from(tracer, step, side) for side in (span.this, span.expression))
         if overnight := _past_midnight(walk, joined, span):
             return [overnight]
+        end, start = (_cut_from(tracer, step, side) for side in (span.this, span.expression))
         if not (end and start and end != start and end[0] is start[0]):
             continue
         item = step.inputs_in(span)[0]

@@ -10,6 +10,7 @@ from dbt_rca.diagnose.candidates import hints
 from dbt_rca.diagnose.candidates.bad_input import arrived_bad
 from dbt_rca.diagnose.candidates.candidate import Candidate, Trail
 from dbt_rca.diagnose.candidates.loads import ONE_LOAD
+from dbt_rca.diagnose.candidates.outliers import far_outside
 from dbt_rca.diagnose.candidates.rescaling import rescaled_numbers
 from dbt_rca.diagnose.candidates.symptom import Symptom
 from dbt_rca.domain.causes import Cause
@@ -17,7 +18,6 @@ from dbt_rca.domain.reading import QueryFailed
 from dbt_rca.sql.build import (
     Expr,
     all_of,
-    any_of,
     as_double,
     column,
     count_if,
@@ -113,7 +113,7 @@ def _changes(tracer: Tracer, new: Rows, names: Sequence[str], trail: Trail) -> I
 
 
 def _far_out(answer: Answer, at: int, new: Rows, name: str) -> Rows | None:
-    """Beyond the range of the earlier loads by more than its width, or below zero as none was."""
+    """The new rows that lie far outside the range of the earlier loads, if any do."""
     ends = [answer[f"{age}_{end}_{at}"] for age in ("old", "new") for end in ("least", "most")]
     if None in ends or _COUNTS_UP.search(name):
         return None
@@ -121,11 +121,6 @@ def _far_out(answer: Answer, at: int, new: Rows, name: str) -> Rows | None:
     width = (high - low) or abs(high)
     if not (new_high > high + width or new_low < low - width or new_low < 0 <= low):
         return None
-    old = Rows(new.relation, fails(new.condition))
-    value = column(name)
-    least_old, most_old = (
-        exp.Subquery(this=old.select({"v": f(value)})) for f in (least, greatest)
-    )
-    span = exp.paren(most_old - least_old)
-    below_zero = all_of(value < 0, least_old >= 0)
-    return new.where(any_of(value > most_old + span, value < least_old - span, below_zero))
+    old, value = Rows(new.relation, fails(new.condition)), column(name)
+    usual = (exp.Subquery(this=old.select({"v": end(value)})) for end in (least, greatest))
+    return new.where(far_outside(value, *usual))

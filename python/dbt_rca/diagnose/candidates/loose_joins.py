@@ -100,8 +100,7 @@ def _ranges_touch(tracer: Tracer, step: Select, item: Input, key: Sequence[Expr]
     steps = Flow(tracer.graph, item.relation, tracer.models.definition).steps
     if any((node := tracer.node_of(each)) and node.kind == "snapshot" for each in steps):
         return True
-    bounds = [b for each in item.conditions for b in each.find_all(exp.Between, exp.LTE, exp.GTE)]
-    ends = [column(c.name) for c in step.columns_in(*bounds) if c.table == item.alias]
+    ends = [column(c.name) for c in step.columns_in(*_closed_bounds(item)) if c.table == item.alias]
     if len(ends) != 2:
         return False
     others = Rows(item.relation).select(numbered([*key, ends[1]]))
@@ -109,11 +108,14 @@ def _ranges_touch(tracer: Tracer, step: Select, item: Input, key: Sequence[Expr]
     return bool(tracer.ask(touching.select({"n": count_distinct(ends[0])}))["n"] > 1)
 
 
+def _closed_bounds(item: Input) -> list[Expr]:
+    return [b for each in item.conditions for b in each.find_all(exp.Between, exp.LTE, exp.GTE)]
+
+
 def _open_ends(step: Select, item: Input) -> Iterator[_Narrowing]:
     if any(each.find(exp.LT, exp.GT) for each in item.conditions):
         return
-    bounds = [b for each in item.conditions for b in each.find_all(exp.Between, exp.LTE, exp.GTE)]
-    bounds = [bound for bound in bounds if step.inputs_in(bound)[1:]]
+    bounds = [bound for bound in _closed_bounds(item) if step.inputs_in(bound)[1:]]
     for bound in reversed(bounds):
         if isinstance(bound, exp.Between):
             low, high = bound.args["low"], bound.args["high"]

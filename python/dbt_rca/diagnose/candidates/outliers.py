@@ -72,8 +72,7 @@ def odd_one_out(tracer: Tracer, bad: Rows | Joined, values: Sequence[Expr]) -> O
         for end in ("min", "max")
     )
     value = exp.paren(named[name])
-    width = exp.paren(high - low)
-    far = any_of(value > high + width, value < low - width, exp.and_(value < 0, low >= 0))
+    far = far_outside(value, low, high)
     if isinstance(answer[f"{name}_good_min"], date):  # Engines share no arithmetic on times.
         far = any_of(value > high, value < low)
     shown: list[Row] = [
@@ -84,6 +83,12 @@ def odd_one_out(tracer: Tracer, bad: Rows | Joined, values: Sequence[Expr]) -> O
         f"How far the bad rows lie outside the others' range of {listed(map(tracer.show, values))}"
     )
     return Outlier(named[name], distances[name] > 1, far, answer.evidence(claim, shown))
+
+
+def far_outside(value: Expr, low: Expr, high: Expr) -> Expr:
+    """Beyond that range by more than its width, or below zero as none of it is."""
+    width = exp.paren(high - low)
+    return any_of(value > high + width, value < low - width, exp.and_(value < 0, low >= 0))
 
 
 def out_of_scale(tracer: Tracer, bad: Joined, values: Sequence[Expr]) -> Outlier | None:

@@ -1,6 +1,6 @@
 """A source whose latest load is short, or never came, behind a failure that nothing explains."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
@@ -37,7 +37,7 @@ class _Days:
     times: Sequence[datetime]
 
 
-def short_loads(symptom: Symptom, trail: Trail) -> Iterator[Candidate]:
+def short_load(symptom: Symptom, trail: Trail) -> Candidate | None:
     tracer = symptom.tracer
     flow = Flow(tracer.graph, symptom.failing, tracer.models.definition)
     timed = [(leaf, time) for leaf in flow.leaves if (time := loading_of(tracer, leaf).time)]
@@ -54,7 +54,7 @@ def short_loads(symptom: Symptom, trail: Trail) -> Iterator[Candidate]:
         else:
             continue
         shown = days.answer.evidence(f"The rows of {label} by the day of their load")
-        yield Candidate(
+        return Candidate(
             cause=Cause.MISSING_DATA,
             category=Category.DATA,
             origin=tracer.origin(days.source),
@@ -62,6 +62,7 @@ def short_loads(symptom: Symptom, trail: Trail) -> Iterator[Candidate]:
             is_a_guess=True,
             next_step=f"Find out whether a load of {label} is missing or cut short, and run it.",
         )
+    return None
 
 
 def _days(tracer: Tracer, source: Stored, time: Expr) -> _Days:

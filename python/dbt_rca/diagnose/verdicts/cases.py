@@ -62,18 +62,14 @@ class Cases:
 
     def cured_in(self, node_ids: Collection[str]) -> list[tuple[Case, Candidate]]:
         """The faults whose cure has ended a failure, the proven ones first."""
-        best = ((case, _surest(case)[1]) for case in self._cases.values())
-        there = [(case, found) for case, found in best if found.origin.node in node_ids]
-        shown = [pair for pair in there if pair[1].is_cured or pair[1].is_proven]
+        shown = [pair for pair in self._in(node_ids) if pair[1].is_cured or pair[1].is_proven]
         return sorted(shown, key=lambda pair: not pair[1].is_proven)
 
     def open_ended_in(self, node_ids: Collection[str]) -> list[tuple[Case, Candidate]]:
         """The faults that may be mended in other ways: rows of one key may be picked, or summed."""
-        best = ((case, _surest(case)[1]) for case in self._cases.values())
-        there = [(case, found) for case, found in best if found.origin.node in node_ids]
         return [
             (case, found)
-            for case, found in there
+            for case, found in self._in(node_ids)
             if found.confidence is Confidence.LIKELY or found.cause is Cause.JOIN_FAN_OUT
         ]
 
@@ -92,6 +88,10 @@ class Cases:
             for seen in traced
             if seen.finding and (seen.severity == "error" or not seen.finding.is_unexplained)
         ]
+
+    def _in(self, node_ids: Collection[str]) -> list[tuple[Case, Candidate]]:
+        best = ((case, _surest(case)[1]) for case in self._cases.values())
+        return [(case, found) for case, found in best if found.origin.node in node_ids]
 
     def _incident(self, fault: str, case: Case) -> Incident:
         first, found = _surest(case)

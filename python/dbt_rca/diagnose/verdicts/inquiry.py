@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
-from itertools import islice
 
 from dbt_rca.diagnose.candidates.candidate import Candidate, Trail, dead_end
 from dbt_rca.diagnose.candidates.defect import why_not
 from dbt_rca.diagnose.candidates.identity import fault_id
 from dbt_rca.diagnose.candidates.increments import by_its_runs
 from dbt_rca.diagnose.candidates.seeds import misloaded_seed
-from dbt_rca.diagnose.candidates.short_loads import short_loads
+from dbt_rca.diagnose.candidates.short_loads import short_load
 from dbt_rca.diagnose.candidates.symptom import Symptom
 from dbt_rca.diagnose.monitors import stale_source
 from dbt_rca.diagnose.run_context import RunContext
@@ -22,12 +21,7 @@ from dbt_rca.diagnose.starts.experiments import by_experiment
 from dbt_rca.diagnose.starts.statements import ROW_CAUSES, rows_behind_error
 from dbt_rca.diagnose.symptoms import severity_of, statement_of, unexplained
 from dbt_rca.diagnose.verdicts.cases import Cases, FailedCheck
-from dbt_rca.diagnose.verdicts.known_faults import (
-    KnownFault,
-    came_after,
-    known_fault,
-    of_the_same_rows,
-)
+from dbt_rca.diagnose.verdicts.known_faults import echoed_fault, known_fault
 from dbt_rca.diagnose.verdicts.triggers import with_its_load
 from dbt_rca.diagnose.verdicts.undoing import CodeChanges
 from dbt_rca.diagnose.verdicts.weighing import Weighing
@@ -77,13 +71,6 @@ def inquire(
 def _require_unchanged(symptom: Symptom) -> None:
     if symptom.has_gone():
         raise Untraceable("the test passes now, so the data has changed during the diagnosis")
-
-
-def _explained_since(
-    cases: Cases, symptom: Symptom, findings: Sequence[Candidate]
-) -> KnownFault | None:
-    is_unexplained = all(found.is_unexplained for found in findings)
-    return known_fault(cases, symptom) if is_unexplained else None
 
 
 def _verdicts(findings: Sequence[Candidate]) -> set[object]:
@@ -184,10 +171,7 @@ class _Inquiry:
             return
 
         def settle() -> None:
-            later = _explained_since(self.cases, symptom, findings) or came_after(
-                self.cases, symptom, findings
-            )
-            if later := later or of_the_same_rows(self.cases, symptom, findings):
+            if later := echoed_fault(self.cases, symptom, findings):
                 later.take(seen)
                 return
             for found in findings:
@@ -214,7 +198,8 @@ class _Inquiry:
         if all(found.is_open for found in findings) and not symptom.has_gone():
             if all(found.cause is Cause.UNKNOWN for found in findings):
                 with suppress(ReadError, Untraceable):
-                    findings = weighed(list(islice(short_loads(symptom, start), 1))) or findings
+                    if short := short_load(symptom, start):
+                        findings = weighed([short])
             other = weighed(by_experiment(symptom, start))
             is_better = any(found.is_proven for found in other) or not any(
                 found.is_cured for found in findings

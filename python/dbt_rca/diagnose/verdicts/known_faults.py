@@ -66,7 +66,16 @@ def known_fault(cases: Cases, symptom: Symptom) -> KnownFault | None:
     )
 
 
-def came_after(cases: Cases, symptom: Symptom, findings: Sequence[Candidate]) -> KnownFault | None:
+def echoed_fault(
+    cases: Cases, symptom: Symptom, findings: Sequence[Candidate]
+) -> KnownFault | None:
+    """One that accounts for a failure which has been traced, better than what was found for it."""
+    if all(found.is_unexplained for found in findings) and (known := known_fault(cases, symptom)):
+        return known
+    return _came_after(cases, symptom, findings) or _of_the_same_rows(cases, symptom, findings)
+
+
+def _came_after(cases: Cases, symptom: Symptom, findings: Sequence[Candidate]) -> KnownFault | None:
     """The blamed table holds what was right, and the fault has changed its input since."""
     if len(findings) != 1 or (node := findings[0].origin.node) is None:
         return None
@@ -78,7 +87,7 @@ def came_after(cases: Cases, symptom: Symptom, findings: Sequence[Candidate]) ->
     return None
 
 
-def of_the_same_rows(
+def _of_the_same_rows(
     cases: Cases, symptom: Symptom, findings: Sequence[Candidate]
 ) -> KnownFault | None:
     """The few rows behind the failure are those of a fault whose cure is only one of several.
